@@ -1,0 +1,3 @@
+module github.com/klms-voice/klms
+
+go 1.26
