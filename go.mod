@@ -1,3 +1,17 @@
 module github.com/klms-voice/klms
 
-go 1.26
+go 1.26.0
+
+require (
+	github.com/mewkiz/flac v1.0.14
+	github.com/spf13/cobra v1.10.2
+	github.com/zaf/g711 v1.4.0
+)
+
+require (
+	github.com/icza/bitio v1.1.0 // indirect
+	github.com/inconshreveable/mousetrap v1.1.0 // indirect
+	github.com/mewkiz/pkg v0.0.0-20250417130911-3f050ff8c56d // indirect
+	github.com/mewpkg/term v0.0.0-20241026122259-37a80af23985 // indirect
+	github.com/spf13/pflag v1.0.9 // indirect
+)

@@ -1,0 +1,137 @@
+// Package resample changes the sample rate of a mono stream.
+//
+// The filter is a Kaiser-windowed sinc, stored as one row of taps for each
+// position that an output sample can take between two input samples. It is flat
+// to 90 % of the lower Nyquist frequency and 80 dB down from 102 %. Positions
+// are counted in integers, so a stream never drifts.
+package resample
+
+import (
+	"fmt"
+	"math"
+)
+
+// The range of sample rates, in Hz.
+const (
+	MinRate = 4000
+	MaxRate = 768000
+)
+
+const (
+	halfWidth  = 40   // samples at the lower rate: 2.5 ms of delay at 16 kHz
+	cutoff     = 0.96 // of the lower Nyquist frequency
+	kaiserBeta = 7.9  // 80 dB
+	// maxRows bounds the table for odd pairs of rates. Common ones need fewer.
+	maxRows = 1024
+	// blockSamples is how much input is filtered at a time.
+	blockSamples = 1024
+)
+
+// A Resampler converts one stream. It is not safe for concurrent use.
+type Resampler struct {
+	// An input sample lasts inTicks and an output sample outTicks.
+	inTicks, outTicks int
+	rows, taps        int
+	delay             int
+	filter            []float32
+	window            []float32 // taps-1 past samples, then the block
+	next              int       // ticks from the block's start to the next output
+}
+
+// New returns a Resampler between two rates in Hz.
+func New(from, to int) (*Resampler, error) {
+	for _, rate := range []int{from, to} {
+		if rate < MinRate || rate > MaxRate {
+			return nil, fmt.Errorf("sample rate %d Hz is outside %d to %d Hz", rate, MinRate, MaxRate)
+		}
+	}
+	if from == to {
+		return &Resampler{}, nil
+	}
+	common := gcd(from, to)
+	r := &Resampler{inTicks: to / common, outTicks: from / common}
+	r.rows = min(r.inTicks, maxRows)
+	r.delay = (halfWidth*to + min(from, to) - 1) / min(from, to)
+	centre := float64(r.delay) * float64(from) / float64(to)
+	r.taps = (int(2*centre) + 4) &^ 3
+	r.filter = design(r.rows, r.taps, centre, cutoff*float64(min(from, to))/float64(from))
+	r.window = make([]float32, r.taps-1, r.taps-1+blockSamples)
+	return r, nil
+}
+
+// Delay is how many output samples the output lags the input. It is exact.
+func (r *Resampler) Delay() int { return r.delay }
+
+// Reset starts a new stream.
+func (r *Resampler) Reset() {
+	clear(r.window)
+	r.next = 0
+}
+
+// Process appends the conversion of src to dst, and allocates only if dst is
+// too small. After n samples in all, ceil(n·to/from) have come out.
+func (r *Resampler) Process(dst, src []float32) []float32 {
+	if r.filter == nil {
+		return append(dst, src...)
+	}
+	for len(src) > 0 {
+		n := min(len(src), blockSamples)
+		window := append(r.window, src[:n]...) //nolint:gocritic // fills spare capacity
+		for ; r.next < n*r.inTicks; r.next += r.outTicks {
+			row := r.next % r.inTicks * r.rows / r.inTicks
+			dst = append(dst, dot(r.filter[row*r.taps:][:r.taps], window[r.next/r.inTicks:]))
+		}
+		r.next -= n * r.inTicks
+		copy(r.window, window[n:])
+		src = src[n:]
+	}
+	return dst
+}
+
+// dot needs a length that is a multiple of four.
+func dot(taps, x []float32) float32 {
+	x = x[:len(taps)]
+	var a, b, c, d float32
+	for i := 0; i < len(taps)-3; i += 4 {
+		a += taps[i] * x[i]
+		b += taps[i+1] * x[i+1]
+		c += taps[i+2] * x[i+2]
+		d += taps[i+3] * x[i+3]
+	}
+	return (a + b) + (c + d)
+}
+
+// design returns rows of taps, oldest sample first. centre is in input samples
+// and bandwidth is a fraction of the input's Nyquist frequency.
+func design(rows, taps int, centre, bandwidth float64) []float32 {
+	filter := make([]float32, rows*taps)
+	gain := bandwidth / besselI0(kaiserBeta)
+	for i := range filter {
+		t := float64(taps-1-i%taps) + float64(i/taps)/float64(rows) - centre
+		if math.Abs(t) >= centre {
+			continue
+		}
+		sinc := 1.0
+		if x := math.Pi * bandwidth * t; x != 0 {
+			sinc = math.Sin(x) / x
+		}
+		filter[i] = float32(gain * sinc * besselI0(kaiserBeta*math.Sqrt(1-t*t/(centre*centre))))
+	}
+	return filter
+}
+
+func besselI0(x float64) float64 {
+	sum, term := 1.0, 1.0
+	for k := 1.0; term > 1e-10; k++ {
+		term *= x * x / (4 * k * k)
+		sum += term
+	}
+	return sum
+}
+
+func gcd(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}
