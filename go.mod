@@ -6,6 +6,8 @@ require (
 	github.com/mewkiz/flac v1.0.14
 	github.com/spf13/cobra v1.10.2
 	github.com/zaf/g711 v1.4.0
+	golang.org/x/sync v0.25.0
+	gonum.org/v1/gonum v0.18.0
 )
 
 require (

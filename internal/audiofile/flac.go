@@ -16,7 +16,7 @@ type flacSource struct {
 func openFLAC(in io.Reader) (source, error) {
 	stream, err := flac.New(in)
 	if err != nil {
-		return source{}, fmt.Errorf("not a WAV or FLAC file, or its header is damaged: %v", err) //nolint:errorlint // io.EOF must not pass for a clean end
+		return source{}, fmt.Errorf("not a WAV or FLAC file, or its header is damaged: %w", err)
 	}
 	if depth := stream.Info.BitsPerSample; depth > 24 {
 		return source{}, fmt.Errorf("%d-bit FLAC is not supported: save it with 24 bits, or as WAV", depth)
@@ -39,8 +39,8 @@ func (f *flacSource) next(dst []float32) ([]float32, error) {
 		err = frame.Parse()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("FLAC audio is damaged or cut short at %.2f s: %v", //nolint:errorlint // as above
-			float64(f.read)/float64(info.SampleRate), err)
+		return nil, fmt.Errorf("FLAC audio is damaged or cut short at %.2f s: %s",
+			float64(f.read)/float64(info.SampleRate), err.Error()) // Not wrapped: io.EOF would pass for a clean end.
 	}
 	scale := float64(len(frame.Subframes) << (info.BitsPerSample - 1))
 	for i := range int(frame.BlockSize) {

@@ -93,7 +93,7 @@ func TestProcessDoesNotAllocate(t *testing.T) {
 func TestPCMRoundsAndClips(t *testing.T) {
 	pcm := []int16{-32768, -1, 0, 1, 32767}
 	got := AppendPCM(nil, append(AppendFloat(nil, pcm), -3, 3, 0.6/32768))
-	if want := append(pcm, -32768, 32767, 1); !slices.Equal(got, want) {
+	if want := slices.Concat(pcm, []int16{-32768, 32767, 1}); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
