@@ -52,7 +52,7 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(usageError)
-	// One command a file, one line each.
+	root.AddCommand(newEncodeCommand(), newTruncateCommand(), newDecodeCommand(), newInfoCommand())
 	return root
 }
 
@@ -64,6 +64,19 @@ func exactArgs(n int) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// inputAndOutput accepts two files, unless the second would replace the first.
+func inputAndOutput(cmd *cobra.Command, args []string) error {
+	if err := exactArgs(2)(cmd, args); err != nil {
+		return err
+	}
+	in, inErr := os.Stat(args[0])
+	out, outErr := os.Stat(args[1])
+	if inErr == nil && outErr == nil && os.SameFile(in, out) {
+		return fmt.Errorf("%s: the output would replace the input", args[1])
+	}
+	return nil
 }
 
 func usageError(cmd *cobra.Command, err error) error {
