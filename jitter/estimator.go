@@ -1,0 +1,94 @@
+package jitter
+
+import "time"
+
+const (
+	// quantile is the share of frames that must be in time. NetEQ's 0.95 would
+	// leave a loss that is plain to hear.
+	quantile = 0.995
+	// memoryFrames is the memory of the histogram: 30 s of speech.
+	memoryFrames = 1500
+	binWidth     = 5 * time.Millisecond
+
+	// Recent transit times are kept as the extremes of a few periods. A period is a
+	// second of speech, or longer in a pause, when few frames come.
+	periods      = 5
+	periodFrames = 50
+	periodLimit  = 5 * time.Second
+)
+
+// An estimator follows transit time: a frame's arrival less its place in the
+// stream, which is its delay plus an unknown constant. Measuring against the
+// recent minimum takes that constant out, and clock drift with it.
+type estimator struct {
+	histogram [maxDelay/binWidth + 1]float32
+	total     float32
+	weight    float32 // of the next frame; it grows, so that older ones fade
+	spread    time.Duration
+
+	recent      [periods]period // the newest first
+	frames      int             // in the newest period
+	periodStart time.Duration
+}
+
+type period struct{ least, most time.Duration }
+
+func (e *estimator) add(now, transit time.Duration) {
+	switch age := now - e.periodStart; {
+	case e.weight == 0 || age > periods*periodLimit:
+		for i := range e.recent {
+			e.recent[i] = period{transit, transit}
+		}
+		e.weight, e.frames, e.periodStart = max(e.weight, 1), 0, now
+	case e.frames >= periodFrames || age > periodLimit:
+		copy(e.recent[1:], e.recent[:])
+		e.recent[0], e.frames, e.periodStart = period{transit, transit}, 0, now
+		e.rescale()
+	}
+	e.frames++
+	e.recent[0] = period{min(e.recent[0].least, transit), max(e.recent[0].most, transit)}
+
+	delay := min(transit-e.extremes().least, maxDelay)
+	e.histogram[(delay+binWidth-1)/binWidth] += e.weight
+	e.total += e.weight
+	e.weight *= 1 + 1.0/memoryFrames
+	if delay > e.spread || e.frames == 1 {
+		e.findQuantile()
+	}
+}
+
+func (e *estimator) rescale() {
+	for i, count := range e.histogram {
+		if count /= e.weight; count < 1e-6 {
+			count = 0 // denormal numbers are slow
+		}
+		e.histogram[i] = count
+	}
+	e.total, e.weight = e.total/e.weight, 1
+}
+
+func (e *estimator) findQuantile() {
+	bin, late := len(e.histogram)-1, float32(0)
+	for ; bin > 0; bin-- {
+		if late += e.histogram[bin]; late > (1-quantile)*e.total {
+			break
+		}
+	}
+	e.spread = time.Duration(bin) * binWidth
+}
+
+func (e *estimator) extremes() period {
+	all := e.recent[0]
+	for _, p := range e.recent[1:] {
+		all = period{min(all.least, p.least), max(all.most, p.most)}
+	}
+	return all
+}
+
+// estimate returns the transit of the quickest frames, and how much longer the
+// slow ones take. The histogram is slow to forget, so it is overruled once the
+// link has been calm for a few seconds.
+func (e *estimator) estimate() (quickest, spread time.Duration) {
+	recent := e.extremes()
+	return recent.least, min(e.spread, recent.most-recent.least)
+}
