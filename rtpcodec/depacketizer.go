@@ -1,6 +1,7 @@
 package rtpcodec
 
 import (
+	"slices"
 	"time"
 
 	"github.com/klms-voice/klms/codec"
@@ -32,11 +33,14 @@ type Frame struct {
 // A Depacketizer turns one RTP stream back into frames, and measures its link.
 // The zero value is ready for use.
 type Depacketizer struct {
-	meter   meter
-	payload payload
-	sources []*source
-	solver  *solver // made at the first loss
-	frames  []Frame
+	// SenderOnly refuses payloads that hold any talker but the stream's own sender.
+	// A server sets it on what its clients send.
+	SenderOnly bool
+	meter      meter
+	payload    payload
+	sources    []*source
+	solver     *solver // made at the first loss
+	frames     []Frame
 }
 
 // A source is the state of one talker in the stream.
@@ -57,6 +61,9 @@ func (d *Depacketizer) Push(now time.Duration, packet Packet) ([]Frame, error) {
 	if len(packet.Payload) > 0 {
 		if err := d.payload.parse(packet.Payload); err != nil {
 			return nil, err
+		}
+		if d.SenderOnly && slices.ContainsFunc(d.payload.blocks, func(b block) bool { return b.talker != 0 }) {
+			return nil, ErrMalformed
 		}
 	}
 	fresh, restarted := d.meter.add(now, packet)

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"math"
 	"time"
+
+	"github.com/klms-voice/klms/codec"
 )
 
 // ErrFeedback reports bytes that are not a Report or a Plan.
@@ -31,6 +33,15 @@ type Plan struct {
 	Parity float64
 	// Spread has bit n set if parity covers the frame n+1 before its packet.
 	Spread uint8
+}
+
+// PayloadKbps is what LinkKbps leaves after the packets' headers, or 0 for no limit.
+func (p Plan) PayloadKbps() float64 {
+	if p.LinkKbps == 0 {
+		return 0
+	}
+	packetTime := time.Duration(1+p.ExtraFrames) * codec.FrameDuration
+	return max(p.LinkKbps-PacketOverhead/bytesIn(packetTime, 1), 1)
 }
 
 // On the wire each is a letter, then its fields as unsigned varints.

@@ -6,6 +6,7 @@ package link
 
 import (
 	"errors"
+	"iter"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -49,9 +50,10 @@ func (c Config) Check() error {
 
 // Stats counts the packets that were put on a link.
 type Stats struct {
-	Sent       int64
-	Lost       int64 // for any reason
-	Overflowed int64 // of those, at the bottleneck
+	Sent         int64
+	PayloadBytes int64 // in those
+	Lost         int64 // for any reason
+	Overflowed   int64 // of those, at the bottleneck
 }
 
 // A Link carries packets one way.
@@ -88,6 +90,7 @@ func (l *Link) Queue(now time.Duration) time.Duration { return max(l.freeAt-now,
 func (l *Link) Send(now time.Duration, packet rtpcodec.Packet) {
 	lost := l.lose()
 	l.stats.Sent++
+	l.stats.PayloadBytes += int64(len(packet.Payload))
 	if lost || len(l.inFlight) >= maxInFlight {
 		l.stats.Lost++
 		return
@@ -140,14 +143,17 @@ func (l *Link) launch(now time.Duration, packet rtpcodec.Packet) {
 	l.inFlight = slices.Insert(l.inFlight, i, flight{arrival, packet})
 }
 
-// Receive returns the next packet to have arrived by now, and when it did. Its
-// payload is valid until the next Send.
-func (l *Link) Receive(now time.Duration) (packet rtpcodec.Packet, arrival time.Duration, ok bool) {
-	if len(l.inFlight) == 0 || l.inFlight[0].arrival > now {
-		return rtpcodec.Packet{}, 0, false
+// Arrivals takes off the link each packet that has arrived by now, with the time
+// at which it did. A payload is valid until the next Send.
+func (l *Link) Arrivals(now time.Duration) iter.Seq2[time.Duration, rtpcodec.Packet] {
+	return func(yield func(time.Duration, rtpcodec.Packet) bool) {
+		for len(l.inFlight) > 0 && l.inFlight[0].arrival <= now {
+			first := l.inFlight[0]
+			l.inFlight = slices.Delete(l.inFlight, 0, 1)
+			l.spare = append(l.spare, first.packet.Payload)
+			if !yield(first.arrival, first.packet) {
+				return
+			}
+		}
 	}
-	first := l.inFlight[0]
-	l.inFlight = slices.Delete(l.inFlight, 0, 1)
-	l.spare = append(l.spare, first.packet.Payload)
-	return first.packet, first.arrival, true
 }

@@ -84,15 +84,16 @@ func (r *Receiver) Push(now time.Duration, packet rtpcodec.Packet) error {
 }
 
 // deliver receives what has come through the simulated link.
-func (r *Receiver) deliver(now time.Duration) (err error) {
-	for r.impairment != nil && err == nil {
-		packet, arrival, ok := r.impairment.Receive(now)
-		if !ok {
-			break
-		}
-		err = r.receive(arrival, packet)
+func (r *Receiver) deliver(now time.Duration) error {
+	if r.impairment == nil {
+		return nil
 	}
-	return err
+	for arrival, packet := range r.impairment.Arrivals(now) {
+		if err := r.receive(arrival, packet); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *Receiver) receive(now time.Duration, packet rtpcodec.Packet) error {

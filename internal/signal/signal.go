@@ -2,8 +2,15 @@
 // docs/signalling.md describes them.
 package signal
 
+import "regexp"
+
 // SocketSuffix turns the path of a room's link into that of its WebSocket.
 const SocketSuffix = "/ws"
+
+var roomName = regexp.MustCompile(`^[\pL\pM\pN._-]{1,64}$`)
+
+// ValidRoom reports whether a room can have this name.
+func ValidRoom(name string) bool { return roomName.MatchString(name) }
 
 // A Type says what a Message means, and so which of its fields are set.
 type Type string

@@ -1,0 +1,146 @@
+package client
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/klms-voice/klms/codec"
+	"github.com/klms-voice/klms/internal/pipeline"
+	"github.com/klms-voice/klms/rtpcodec"
+)
+
+const (
+	// ListenStep is the length of the audio that Listen hands over at a time.
+	ListenStep = 10 * time.Millisecond
+	// feedbackQueue is how many reports may wait for the socket; later ones are dropped.
+	feedbackQueue = 8
+)
+
+func (c *Client) receive(packet rtpcodec.Packet, _ uint8) {
+	now := c.now()
+	c.receiveMu.Lock()
+	defer c.receiveMu.Unlock()
+	_ = c.receiver.Push(now, packet) // a bad payload is concealed like a lost one
+	c.report(now)
+}
+
+func (c *Client) report(now time.Duration) {
+	if report := c.receiver.Feedback(now); len(report) > 0 {
+		select {
+		case c.feedback <- slices.Clone(report):
+		default:
+		}
+	}
+}
+
+func (c *Client) sendFeedback() {
+	for {
+		select {
+		case report := <-c.feedback:
+			if c.socket.Write(context.WithoutCancel(c.life), websocket.MessageBinary, report) != nil {
+				return // the reader will say why
+			}
+		case <-c.life.Done():
+			return
+		}
+	}
+}
+
+// Listen plays the room in real time, silence included, until ctx or the call
+// ends or sink fails. sink may be nil, and must not keep pcm. Calls must not overlap.
+func (c *Client) Listen(ctx context.Context, sink func(pcm []int16) error) error {
+	step := ListenStep
+	if c.options.NoDecode {
+		step = codec.FrameDuration // half the wake-ups
+	}
+	pcm := make([]int16, step*codec.SampleRate/time.Second)
+	decoders := decoders{}
+	defer decoders.keep(nil)
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for at := c.now(); ; at += step {
+		if err := c.sleepUntil(ctx, timer, at); err != nil {
+			return err
+		}
+		c.receiveMu.Lock()
+		if c.options.NoDecode {
+			c.receiver.Read(at, pcm)
+		} else {
+			decoders.render(c.receiver.Prepare(at), at, len(pcm))
+			c.receiver.Mix(pcm)
+		}
+		c.report(at)
+		c.receiveMu.Unlock()
+		if sink != nil {
+			if err := sink(pcm); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// SetABWE turns estimation of a missing high band on or off. It starts on.
+func (c *Client) SetABWE(on bool) {
+	c.receiveMu.Lock()
+	defer c.receiveMu.Unlock()
+	c.receiver.SetABWE(on)
+}
+
+// Impair changes the impairment of the packets received.
+func (c *Client) Impair(downlink Impairment) {
+	c.receiveMu.Lock()
+	defer c.receiveMu.Unlock()
+	c.receiver.Impair(downlink)
+}
+
+// decoders runs a goroutine for each talker being heard.
+type decoders struct {
+	jobs     map[*pipeline.Talker]chan renderJob
+	rendered sync.WaitGroup
+}
+
+type renderJob struct {
+	at      time.Duration
+	samples int
+}
+
+// render returns when every talker has decoded its next samples.
+func (d *decoders) render(talkers []*pipeline.Talker, at time.Duration, samples int) {
+	d.keep(talkers)
+	d.rendered.Add(len(talkers))
+	for _, t := range talkers {
+		d.queue(t) <- renderJob{at, samples}
+	}
+	d.rendered.Wait()
+}
+
+func (d *decoders) queue(t *pipeline.Talker) chan<- renderJob {
+	if d.jobs[t] == nil {
+		if d.jobs == nil {
+			d.jobs = map[*pipeline.Talker]chan renderJob{}
+		}
+		jobs := make(chan renderJob, 1)
+		d.jobs[t] = jobs
+		go func() {
+			for job := range jobs {
+				t.Render(job.at, job.samples)
+				d.rendered.Done()
+			}
+		}()
+	}
+	return d.jobs[t]
+}
+
+// keep stops the goroutines of all other talkers.
+func (d *decoders) keep(talkers []*pipeline.Talker) {
+	for t, jobs := range d.jobs {
+		if !slices.Contains(talkers, t) {
+			close(jobs)
+			delete(d.jobs, t)
+		}
+	}
+}

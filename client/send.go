@@ -1,0 +1,97 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/klms-voice/klms/codec"
+	"github.com/klms-voice/klms/internal/link"
+	"github.com/klms-voice/klms/rtpcodec"
+)
+
+const (
+	// capturedQueue is how many frames may wait for the encoder before Play does.
+	capturedQueue = 8
+	// tailFrames of silence follow a source, to flush the codec and start a pause.
+	tailFrames = 20
+	// impairedStep is the resolution of an impaired uplink's delay.
+	impairedStep = 2 * time.Millisecond
+)
+
+// A Source gives audio to Play. Read fills pcm, or returns fewer samples at the
+// end, and after that io.EOF.
+type Source interface {
+	Read(pcm []int16) (int, error)
+}
+
+type capturedFrame struct {
+	pcm [codec.FrameSamples]int16
+	at  time.Duration
+}
+
+// Play sends a source in real time, and returns at its end. Calls must not overlap.
+func (c *Client) Play(ctx context.Context, source Source) error {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	frame := capturedFrame{at: c.now()}
+	for tail := 0; tail < tailFrames; {
+		frame = capturedFrame{at: frame.at + codec.FrameDuration}
+		if tail > 0 {
+			tail++
+		} else if _, err := source.Read(frame.pcm[:]); errors.Is(err, io.EOF) {
+			tail++
+		} else if err != nil {
+			return err
+		}
+		if err := c.sleepUntil(ctx, timer, frame.at); err != nil {
+			return err
+		}
+		select {
+		case c.captured <- frame:
+		case <-c.life.Done():
+			return c.Err()
+		}
+	}
+	return nil
+}
+
+// encode is the encoder's goroutine.
+func (c *Client) encode() {
+	uplink := link.New(c.options.Uplink)
+	var step <-chan time.Time
+	if c.options.Uplink != (Impairment{}) {
+		ticker := time.NewTicker(impairedStep)
+		defer ticker.Stop()
+		step = ticker.C
+	}
+	var frame capturedFrame
+	var number, level uint8
+	var sequence uint16
+	for {
+		select {
+		case frame = <-c.captured:
+			if c.options.OnCapture != nil {
+				c.options.OnCapture(number, c.epoch.Add(frame.at))
+			}
+			number++
+			c.sendMu.Lock()
+			payload, err := c.sender.Encode(frame.pcm[:])
+			level = c.sender.Stats().Level
+			c.sendMu.Unlock()
+			if err != nil {
+				c.end(err)
+			} else if len(payload) > 0 {
+				uplink.Send(c.now(), rtpcodec.Packet{Sequence: sequence, Timestamp: rtpcodec.Timestamp(frame.at), Payload: payload})
+				sequence++
+			}
+		case <-step:
+		case <-c.life.Done():
+			return
+		}
+		for _, packet := range uplink.Arrivals(c.now()) {
+			_ = c.peer.Send(packet, level) // as good as lost; a dead connection ends the call by itself
+		}
+	}
+}

@@ -1,0 +1,165 @@
+package rtc
+
+import (
+	"errors"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/pion/rtcp"
+	"github.com/pion/rtp"
+	"github.com/pion/webrtc/v3"
+
+	"github.com/klms-voice/klms/rtpcodec"
+	"github.com/klms-voice/klms/rtpcodec/pionv3"
+)
+
+const (
+	// NoLevel stands for a packet without an audio level.
+	NoLevel = 0xff
+	// levelMask leaves out RFC 6464's voice flag.
+	levelMask = 0x7f
+
+	receiveMTU = 1500
+	// ntpEpochOffset is the seconds from 1900 to 1970.
+	ntpEpochOffset = 2208988800
+)
+
+// A Peer is one connection.
+type Peer struct {
+	connection  *webrtc.PeerConnection
+	track       *webrtc.TrackLocalStaticRTP
+	sender      *webrtc.RTPSender
+	sendLevelID uint8
+	connected   chan struct{}
+	ended       chan struct{}
+	receiving   sync.Mutex // keeps the calls of receive apart if a peer sends two streams
+
+	// RFC 3550 wants the sequence and the timestamp to start at random.
+	firstSequence  uint16
+	firstTimestamp uint32
+
+	mu              sync.Mutex
+	packet          rtp.Packet
+	level           [1]byte
+	packets, octets uint32
+}
+
+// NewPeer returns a Peer that is yet to negotiate. Each packet that it receives
+// goes to receive, one at a time, with its RFC 6464 level or NoLevel.
+func (e *Endpoint) NewPeer(receive func(packet rtpcodec.Packet, level uint8)) (*Peer, error) {
+	connection, err := e.api.NewPeerConnection(webrtc.Configuration{})
+	if err != nil {
+		return nil, err
+	}
+	p := &Peer{
+		connection: connection, connected: make(chan struct{}), ended: make(chan struct{}),
+		// SRTP cannot tell a wrap from a loss among the first packets, so stay clear of one.
+		firstSequence: rand.N[uint16](1 << 15), firstTimestamp: rand.Uint32(),
+		packet: rtp.Packet{Header: rtp.Header{Version: 2}},
+	}
+	connect, end := sync.OnceFunc(func() { close(p.connected) }), sync.OnceFunc(func() { close(p.ended) })
+	connection.OnConnectionStateChange(func(state webrtc.PeerConnectionState) {
+		switch state {
+		case webrtc.PeerConnectionStateConnected:
+			connect()
+		case webrtc.PeerConnectionStateFailed, webrtc.PeerConnectionStateClosed:
+			end()
+		default:
+		}
+	})
+	connection.OnTrack(func(track *webrtc.TrackRemote, receiver *webrtc.RTPReceiver) {
+		go discard(receiver.Read)
+		p.read(track, levelID(receiver.GetParameters()), receive)
+	})
+	return p, nil
+}
+
+func (p *Peer) addTrack() (err error) {
+	if p.track, err = webrtc.NewTrackLocalStaticRTP(pionv3.Capability(), "audio", "klms"); err != nil {
+		return err
+	}
+	if p.sender, err = p.connection.AddTrack(p.track); err != nil {
+		return err
+	}
+	go discard(p.sender.Read)
+	return nil
+}
+
+// discard reads RTCP, which pion would otherwise hoard.
+func discard[Attributes any](read func([]byte) (int, Attributes, error)) {
+	buf := make([]byte, receiveMTU)
+	for {
+		if _, _, err := read(buf); err != nil {
+			return
+		}
+	}
+}
+
+func (p *Peer) read(track *webrtc.TrackRemote, levelID uint8, receive func(rtpcodec.Packet, uint8)) {
+	buf := make([]byte, receiveMTU)
+	var packet rtp.Packet
+	for {
+		n, _, err := track.Read(buf)
+		if err != nil && n == 0 && !errors.Is(err, webrtc.ErrCodecNotFound) {
+			return
+		}
+		if err != nil || packet.Unmarshal(buf[:n]) != nil {
+			continue
+		}
+		level := uint8(NoLevel)
+		if extension := packet.GetExtension(levelID); levelID != 0 && len(extension) > 0 {
+			level = extension[0] & levelMask
+		}
+		p.receiving.Lock()
+		receive(rtpcodec.Packet{
+			SSRC: packet.SSRC, Sequence: packet.SequenceNumber, Timestamp: packet.Timestamp, Payload: packet.Payload,
+		}, level)
+		p.receiving.Unlock()
+	}
+}
+
+// Connected is closed once media can flow.
+func (p *Peer) Connected() <-chan struct{} { return p.connected }
+
+// Ended is closed once the connection has failed or been closed.
+func (p *Peer) Ended() <-chan struct{} { return p.ended }
+
+// Send sends a packet of the peer's one stream. Only a client's carries its level.
+func (p *Peer) Send(packet rtpcodec.Packet, level uint8) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.packet.SequenceNumber, p.packet.Timestamp = p.firstSequence+packet.Sequence, p.firstTimestamp+packet.Timestamp
+	p.packet.Payload = packet.Payload
+	if p.sendLevelID != 0 {
+		p.level[0] = level & levelMask
+		if err := p.packet.SetExtension(p.sendLevelID, p.level[:]); err != nil {
+			return err
+		}
+	}
+	if err := p.track.WriteRTP(&p.packet); err != nil {
+		return err
+	}
+	p.packets++
+	p.octets += uint32(len(packet.Payload))
+	return nil
+}
+
+// SendReport sends an RTCP sender report, if anything has been sent. timestamp is
+// the present moment on the clock of the packets.
+func (p *Peer) SendReport(now time.Time, timestamp uint32) error {
+	ssrc := uint32(p.sender.GetParameters().Encodings[0].SSRC)
+	p.mu.Lock()
+	report := &rtcp.SenderReport{
+		SSRC: ssrc, RTPTime: p.firstTimestamp + timestamp, PacketCount: p.packets, OctetCount: p.octets,
+		NTPTime: uint64(now.Unix()+ntpEpochOffset)<<32 | uint64(now.Nanosecond())<<32/uint64(time.Second),
+	}
+	p.mu.Unlock()
+	if report.PacketCount == 0 {
+		return nil
+	}
+	return p.connection.WriteRTCP([]rtcp.Packet{report, rtcp.NewCNAMESourceDescription(ssrc, p.track.StreamID())})
+}
+
+// Close ends the connection.
+func (p *Peer) Close() error { return p.connection.Close() }

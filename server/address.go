@@ -1,0 +1,67 @@
+package server
+
+import (
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// isLocal reports whether a request was made to this machine by its loopback
+// name. That keeps out a site that points its own name at 127.0.0.1, and a proxy
+// that would open the server to the world.
+func isLocal(r *http.Request) bool {
+	for _, header := range [...]string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-Ip"} {
+		if r.Header.Get(header) != "" {
+			return false
+		}
+	}
+	return requestedAddress(r).IsLoopback()
+}
+
+// requestedAddress is the address in a request's Host. It is not valid for any name but localhost.
+func requestedAddress(r *http.Request) netip.Addr {
+	host := (&url.URL{Host: r.Host}).Hostname()
+	if strings.EqualFold(host, "localhost") {
+		return netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	}
+	address, _ := netip.ParseAddr(host)
+	return address.Unmap().WithZone("")
+}
+
+// candidates lists where the client that made a request may reach the media port, the likeliest first.
+func (s *Server) candidates(r *http.Request) []netip.AddrPort {
+	addresses := s.config.Advertise
+	if len(addresses) == 0 {
+		// Behind a container's bridge, only the address that the client used leads here.
+		addresses = append([]netip.Addr{requestedAddress(r)}, s.machineAddresses(r)...)
+	}
+	var candidates []netip.AddrPort
+	for _, address := range addresses {
+		candidate := netip.AddrPortFrom(address.Unmap(), uint16(s.MediaPort()))
+		if address.IsValid() && !address.IsUnspecified() && !slices.Contains(candidates, candidate) {
+			candidates = append(candidates, candidate)
+		}
+	}
+	return candidates
+}
+
+// machineAddresses are offered even to a client on loopback, which a browser may refuse to use.
+func (s *Server) machineAddresses(r *http.Request) []netip.Addr {
+	var addresses []netip.Addr
+	if local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok {
+		addresses = append(addresses, local.AddrPort().Addr().Unmap().WithZone(""))
+	}
+	assigned, err := net.InterfaceAddrs()
+	if err != nil {
+		s.log.Sugar().Warnw("cannot list this machine's addresses", "error", err)
+	}
+	for _, a := range assigned {
+		if prefix, err := netip.ParsePrefix(a.String()); err == nil && prefix.Addr().IsGlobalUnicast() {
+			addresses = append(addresses, prefix.Addr())
+		}
+	}
+	return addresses
+}
