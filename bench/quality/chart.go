@@ -1,0 +1,80 @@
+package main
+
+import (
+	"fmt"
+	"image/color"
+	"math"
+	"slices"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/font"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/plotutil"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// curves go to the codecs in order. Readers who cannot tell the colours apart have the shapes.
+var curves = []struct {
+	colour color.Color
+	shape  draw.GlyphDrawer
+	dashed bool
+}{
+	{color.RGBA{0x00, 0x5a, 0xb5, 0xff}, draw.CircleGlyph{}, false},
+	{color.RGBA{0x56, 0xb4, 0xe9, 0xff}, draw.RingGlyph{}, true},
+	{color.RGBA{0xd5, 0x5e, 0x00, 0xff}, draw.BoxGlyph{}, false},
+	{color.RGBA{0xe6, 0x9f, 0x00, 0xff}, draw.SquareGlyph{}, true},
+	{color.RGBA{0x00, 0x9e, 0x73, 0xff}, draw.PyramidGlyph{}, false},
+	{color.Gray{0x55}, draw.CrossGlyph{}, false},
+}
+
+func newPlot(title, x, y string) *plot.Plot {
+	plot.DefaultFont = font.Font{Typeface: "Liberation", Variant: "Sans"}
+	p := plot.New()
+	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = title, x, y
+	return p
+}
+
+func drawChart(path string, results []result) error {
+	var codecs []string
+	points := map[string]plotter.XYs{}
+	for _, r := range results {
+		if !slices.Contains(codecs, r.codec) {
+			codecs = append(codecs, r.codec)
+		}
+		if !r.offCurve {
+			points[r.codec] = append(points[r.codec], plotter.XY{X: r.kbps, Y: r.PESQ})
+		}
+	}
+	p := newPlot("Every point of a klms curve is cut from the same encoding", "Payload, kbit/s", "PESQ-WB")
+	grid := plotter.NewGrid()
+	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{0xe0}, color.Gray{0xe0}
+	p.Add(grid)
+	for i, name := range codecs {
+		line, marks, err := plotter.NewLinePoints(points[name])
+		if err != nil {
+			return err
+		}
+		style := curves[i]
+		line.Color, line.Width, marks.Color, marks.Shape, marks.Radius = style.colour, 1.5, style.colour, style.shape, 3
+		if style.dashed {
+			line.Dashes = plotutil.Dashes(1)
+		}
+		p.Add(line, marks)
+		p.Legend.Add(name, line, marks)
+	}
+	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = 0, max(p.X.Max, 64)+2, min(p.Y.Min, 3)-0.05, 4.7
+	p.X.Tick.Marker, p.Y.Tick.Marker = ticksEvery(8), ticksEvery(0.25)
+	p.Legend.XOffs, p.Legend.YOffs, p.Legend.Padding = -12, 12, 3
+	return p.Save(20*vg.Centimeter, 12*vg.Centimeter, path)
+}
+
+func ticksEvery(step float64) plot.TickerFunc {
+	return func(low, high float64) []plot.Tick {
+		var ticks []plot.Tick
+		for value := math.Ceil(low/step) * step; value <= high; value += step {
+			ticks = append(ticks, plot.Tick{Value: value, Label: fmt.Sprint(value)})
+		}
+		return ticks
+	}
+}

@@ -1,0 +1,5 @@
+//go:build !peers && !corpus
+
+package main
+
+func peerSystems() []system { return nil }
