@@ -76,13 +76,18 @@ func LowBand(x []float64, hz float64) []float64 { return Filter(x, LowPass(hz, b
 // mirrored: 8 kHz lands at 0 and 7 kHz at 1 kHz.
 func HighBand(x []float64) []float64 { return Filter(x, highPass(), 2) }
 
+// FromLowBand returns the 16 kHz signal whose LowBand is band.
+func FromLowBand(band []float64) []float64 { return interpolate(band, LowPass(sampleRate/4, bandTaps)) }
+
 // FromHighBand returns the 16 kHz signal whose HighBand is band.
-func FromHighBand(band []float64) []float64 {
+func FromHighBand(band []float64) []float64 { return interpolate(band, highPass()) }
+
+func interpolate(band, h []float64) []float64 {
 	x := make([]float64, 2*len(band))
 	for i, s := range band {
 		x[2*i] = 2 * s
 	}
-	return Filter(x, highPass(), 1)
+	return Filter(x, h, 1)
 }
 
 func highPass() []float64 {
