@@ -30,7 +30,7 @@ func NewNLMS() *NLMS {
 
 // NewKLMS returns the kernel predictor as the tables run it.
 func NewKLMS() *KLMS {
-	return &KLMS{Adaptation: Adaptation{Step: 0.06, Forgetting: 0.99, Floor: 1e-6}, MinDistance: 0.06, MinError: 0.018}
+	return &KLMS{Adaptation: Adaptation{Step: 0.05, Forgetting: 0.98, Floor: 1e-6}, MinDistance: 0.04, MinError: 0.005}
 }
 
 // Narrowband halves the rate of 16 kHz speech as the paper does: behind a

@@ -10,10 +10,12 @@ import (
 	"github.com/klms-voice/klms/internal/dsp"
 )
 
-// The side information is 5 bands of 5 + 3 + 2 bits, 20 times a second: 1 kbit/s.
+// CueRate is how many times a second the paper sends 5 bands of 5 + 3 + 2 bits: 1 kbit/s.
+const CueRate = 20
+
 const (
+	bandRate    = 8000 // Hz
 	stereoBands = 5
-	stereoHop   = 400 // samples at 8 kHz
 	phaseLevels = 8
 	// diffusion delays the low band, in samples, to get a signal that has its
 	// envelope and no coherence with it.
@@ -36,14 +38,16 @@ type cue struct{ intensity, phase, coherence uint8 }
 func Wideband(speech []float64, codeLow func([]float64) []float64) []float64 {
 	low, high := Split(speech)
 	low = codeLow(low)
-	return Merge(low, ParametricHighBand(low, high), len(speech))
+	return Merge(low, ParametricHighBand(low, high, CueRate), len(speech))
 }
 
 // ParametricHighBand returns high as rebuilt from the decoded low band and the
-// quantized intensity difference, phase difference and coherence of the two.
-func ParametricHighBand(low, high []float64) []float64 {
-	direct, spectra := dsp.STFT(low, stereoHop), dsp.STFT(high, stereoHop)
-	diffuse := dsp.STFT(append(make([]float64, diffusion), low...), stereoHop)
+// quantized intensity difference, phase difference and coherence of the two,
+// measured cueRate times a second.
+func ParametricHighBand(low, high []float64, cueRate int) []float64 {
+	hop := bandRate / cueRate
+	direct, spectra := dsp.STFT(low, hop), dsp.STFT(high, hop)
+	diffuse := dsp.STFT(append(make([]float64, diffusion), low...), hop)
 	for frame, spectrum := range spectra {
 		for band := range stereoBands {
 			from, to := band*len(spectrum)/stereoBands, (band+1)*len(spectrum)/stereoBands

@@ -1,11 +1,25 @@
 package reference
 
-// scaling is the low-pass filter of Daubechies' wavelet with 8 vanishing moments.
-var scaling = [...]float64{
-	0.05441584224310401, 0.31287159091429995, 0.6756307362972898, 0.5853546836542067,
-	-0.015829105256349305, -0.2840155429615469, 0.0004724845739132828, 0.12874742662047847,
-	-0.017369301001807547, -0.044088253930794755, 0.013981027917398282, 0.008746094047405777,
-	-0.004870352993451574, -0.00039174037337694705, 0.0006754494064505693, -0.00011747678412476953,
+import "math"
+
+// scaling is the low-pass filter of Meyer's wavelet. Short wavelets separate
+// the bands so badly that their aliases cost more than the high band gives.
+var scaling = meyer(96)
+
+// meyer integrates the filter's spectrum, which falls from a third to two
+// thirds of the Nyquist frequency.
+func meyer(taps int) []float64 {
+	const points = 1024
+	h := make([]float64, taps)
+	for point := range points {
+		frequency := (float64(point) + 0.5) / points
+		x := min(max(3*frequency-1, 0), 1)
+		gain := math.Sqrt2 * math.Cos(math.Pi/2*x*x*x*x*(35-84*x+70*x*x-20*x*x*x))
+		for n := range h {
+			h[n] += gain * math.Cos(math.Pi*frequency*(float64(n)-float64(taps-1)/2)) / points
+		}
+	}
+	return h
 }
 
 // eachTap visits the non-zero entries of the transform's matrix, which is
