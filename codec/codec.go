@@ -19,7 +19,7 @@ const (
 	// FrameDuration is the length of one frame.
 	FrameDuration = 20 * time.Millisecond
 	// Delay is how many samples the decoder's output lags the encoder's input.
-	Delay = 103
+	Delay = 102
 	// MaxFrameBytes is the size that no frame exceeds.
 	MaxFrameBytes = 255
 	// MaxCoreBytes is the size that no frame exceeds once cut to its core.

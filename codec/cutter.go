@@ -1,5 +1,17 @@
 package codec
 
+import "github.com/klms-voice/klms/codec/internal/tune"
+
+var (
+	repayFrames = tune.F("REPAY", 40)
+)
+
+const (
+	// The usual sizes in bytes of a frame with side information, and of each further layer.
+	usualSideBytes  = 39
+	usualLayerBytes = 6
+)
+
 // A Cutter cuts one talker's frames to a mean size. It holds the number of
 // layers steady, and so the quality, and lets the size follow the speech.
 // The zero value is ready for use.
@@ -7,15 +19,11 @@ type Cutter struct {
 	credit float32 // bytes allowed so far and not spent
 }
 
-// Cut returns the prefix of frame to send so that frames average at most
+// Cut returns the prefix of data to send so that frames average at most
 // meanBytes, or the core if that is larger. meanBytes may change on any frame.
-func (c *Cutter) Cut(frame []byte, meanBytes float32) []byte {
-	c.credit = min(max(c.credit, -200)+meanBytes, 2*meanBytes)
-	layers := MaxLayers
-	for layers > CoreLayers && float32(len(Truncate(frame, layers))) > c.credit {
-		layers--
-	}
-	frame = Truncate(frame, layers)
-	c.credit -= float32(len(frame))
-	return frame
+func (c *Cutter) Cut(data []byte, meanBytes float32) []byte {
+	allowance := meanBytes + c.credit/repayFrames
+	data = Truncate(data, int(SideLayers+0.5+(allowance-usualSideBytes)/usualLayerBytes))
+	c.credit = min(max(c.credit+meanBytes-float32(len(data)), -repayFrames*meanBytes), repayFrames*meanBytes/2)
+	return data
 }

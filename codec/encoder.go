@@ -1,5 +1,15 @@
 package codec
 
+import (
+	"github.com/klms-voice/klms/codec/internal/entropy"
+	"github.com/klms-voice/klms/codec/internal/frame"
+	"github.com/klms-voice/klms/codec/internal/highband"
+	"github.com/klms-voice/klms/codec/internal/lowband"
+	"github.com/klms-voice/klms/codec/internal/mdct"
+	"github.com/klms-voice/klms/codec/internal/qmf"
+	"github.com/klms-voice/klms/codec/internal/refine"
+)
+
 // EncoderOptions selects how an Encoder codes. The zero value is the default.
 type EncoderOptions struct {
 	// Backward sends no predictor and lets KLMS predict alone, as published.
@@ -9,10 +19,22 @@ type EncoderOptions struct {
 	DTX bool
 }
 
-// An Encoder codes one talker. For now it only frames decimated samples.
+// descriptorInterval is the number of frames from one silence descriptor to the next.
+const descriptorInterval = 20
+
+// An Encoder codes one talker.
 type Encoder struct {
 	options EncoderOptions
-	quiet   int
+
+	splitter qmf.Bank
+	// The transforms of the input's two bands and of the decoded core.
+	lowTransform, highTransform, coreTransform mdct.Analyzer
+
+	voice  voiceDetector
+	budget budget
+	low    lowband.Encoder
+	frame  frame.Frame
+	paused int // frames since DTX began
 }
 
 // NewEncoder returns an Encoder at the start of a stream.
@@ -22,10 +44,10 @@ func NewEncoder(options EncoderOptions) *Encoder { return &Encoder{options: opti
 func (e *Encoder) SetOptions(options EncoderOptions) { e.options = options }
 
 // Reset starts a new stream with the same options.
-func (e *Encoder) Reset() { e.quiet = 0 }
+func (e *Encoder) Reset() { *e = Encoder{options: e.options} }
 
 // Speaking reports whether the last frame was speech, or followed it closely.
-func (e *Encoder) Speaking() bool { return e.quiet < 10 }
+func (e *Encoder) Speaking() bool { return e.voice.speaking() }
 
 // Encode codes FrameSamples samples with all layers and appends the frame to
 // dst. With DTX it appends nothing for most frames of a pause.
@@ -33,21 +55,98 @@ func (e *Encoder) Encode(dst []byte, pcm []int16) ([]byte, error) {
 	if len(pcm) != FrameSamples {
 		return dst, ErrFrameSize
 	}
-	e.quiet++
-	for _, s := range pcm {
-		if s > 300 {
-			e.quiet = 0
-		}
-	}
+	var low, high qmf.Band
+	var spectra [2]mdct.Spectrum
+	e.splitter.Split(&low, &high, (*[FrameSamples]int16)(pcm))
+	e.lowTransform.Transform(&spectra[refine.Low], &low)
+	e.highTransform.Transform(&spectra[refine.High], &high)
+	e.voice.listen(&spectra)
+	e.budget.listen(&spectra)
+	e.low.Push(&low)
+
 	if e.options.DTX && !e.Speaking() {
-		if e.quiet%20 == 10 {
-			dst = append(dst, 0, 0, 0, 0)
+		return e.appendPause(dst, &spectra), nil
+	}
+	e.paused = 0
+	f := &e.frame
+	coreEnd := e.writeCore(e.budget.target(&e.low, e.options.Backward))
+	var core mdct.Spectrum
+	e.decodeCore(&core)
+
+	var patch mdct.Spectrum
+	highband.Patch(&patch, &core)
+	f.High.ChooseCoherence(&spectra[refine.High], &patch)
+	f.Parameters.Intensities = highband.Measure(&spectra[refine.High])
+	f.MakePlan()
+	f.Class = e.budget.class(f)
+	e.writeSide(int(frame.Ladders[f.Class][SideLayers-1]))
+
+	for b := range core {
+		for k, x := range &core[b] {
+			spectra[refine.Low][b][k] -= x
 		}
-		return dst, nil
 	}
-	dst = append(dst, 2<<coreLengthBits|32)
-	for i := range 32 + 90 {
-		dst = append(dst, byte(pcm[i%32*10]>>8))
+	f.MakePlan()
+	f.Refinement.Load(&f.Plan, &spectra)
+	f.Coder.Limit(coreEnd.MostBytes() + int(frame.Ladders[f.Class][MaxLayers-1]))
+	f.Refinement.Code(&f.Coder, &f.Plan)
+
+	stream := f.Coder.Finish()
+	header := frame.NewHeader(f.Class, f.Coder.BytesTo(coreEnd))
+	e.budget.spend(header)
+	return append(append(dst, byte(header)), stream[:header.End(MaxLayers)-1]...), nil
+}
+
+// writeCore begins a frame with its core, coarser than target if it must be to fit.
+func (e *Encoder) writeCore(target lowband.Target) entropy.Mark {
+	f := &e.frame
+	for attempt := 0; ; attempt++ {
+		target.Silent = target.Silent || attempt == 8
+		e.low.Choose(&f.Low, target)
+		f.Coder.StartWriting()
+		f.Low.Code(&f.Coder)
+		end := f.Coder.Mark()
+		excess := end.MostBytes() - frame.MaxCore
+		if excess <= 0 {
+			f.Describe()
+			return end
+		}
+		// Doubling the step saves a bit on every sample.
+		target.LogStep += 0.25 + float32(excess)/(qmf.BandSamples/8)
 	}
-	return dst, nil
+}
+
+// decodeCore keeps the encoder in step with its listeners, and returns what they hear.
+func (e *Encoder) decodeCore(core *mdct.Spectrum) {
+	var samples qmf.Band
+	e.low.Decoder.Decode(&samples, &e.frame.Low, &e.frame.Predictor)
+	e.coreTransform.Transform(core, &samples)
+}
+
+// writeSide quantizes the measured intensities to fill so many bytes, and
+// whatever the core left of its last one.
+func (e *Encoder) writeSide(bytes int) {
+	const reserve = 2 // bits for the coherence, and to settle the last symbol
+	f := &e.frame
+	differences := f.Parameters.Intensities.Differences(&f.Envelope.Signal)
+	f.High.ChooseIntensities(&differences, f.Class, float32(8*bytes+(-f.Coder.Bits())&7-reserve))
+	f.CodeSide()
+}
+
+// appendPause appends a silence descriptor if one is due. Both ends forget the
+// past in a pause, so that they agree when speech returns.
+func (e *Encoder) appendPause(dst []byte, spectra *[2]mdct.Spectrum) []byte {
+	e.low.Decoder, e.coreTransform = lowband.Decoder{}, mdct.Analyzer{}
+	e.paused++
+	if e.paused%descriptorInterval != 1 {
+		return dst
+	}
+	target := e.budget.target(&e.low, false)
+	target.Silent = true
+	e.writeCore(target)
+	e.frame.Class, e.frame.Parameters.Intensities = 0, highband.Measure(&spectra[refine.High])
+	e.writeSide(MaxCoreBytes / 4)
+	end := e.frame.Coder.Mark()
+	stream := e.frame.Coder.Finish()
+	return append(append(dst, byte(frame.Silence)), stream[:e.frame.Coder.BytesTo(end)]...)
 }

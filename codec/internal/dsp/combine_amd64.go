@@ -1,0 +1,11 @@
+//go:build !purego
+
+package dsp
+
+import "golang.org/x/sys/cpu"
+
+// AVX2 says whether the vector kernels run in place of their pure-Go twins.
+var AVX2 = cpu.X86.HasAVX2
+
+//go:noescape
+func combineEightsAVX2(dst, weights, rows []float32, stride int)

@@ -1,0 +1,88 @@
+package codec
+
+import (
+	"github.com/klms-voice/klms/codec/internal/dsp"
+	"github.com/klms-voice/klms/codec/internal/highband"
+	"github.com/klms-voice/klms/codec/internal/mdct"
+	"github.com/klms-voice/klms/codec/internal/qmf"
+	"github.com/klms-voice/klms/codec/internal/refine"
+)
+
+// A synthesis is the one path to the output, for frames that were received,
+// cut, lost or never sent. They differ only in what they put into it.
+type synthesis struct {
+	// The waveform known in each band, and how much of each bin is still missing.
+	spectra, room [2]mdct.Spectrum
+	// What to fill in where it is missing. These last until they are set again.
+	lowNoise mdct.Levels
+	high     highband.Parameters
+
+	patch         mdct.Spectrum
+	noise         dsp.Noise
+	coreTransform mdct.Analyzer
+	transforms    [2]mdct.Synthesizer
+	joiner        qmf.Bank
+}
+
+var allMissing = func() (room mdct.Spectrum) {
+	for b := range room {
+		for k := range room[b] {
+			room[b][k] = 1
+		}
+	}
+	return room
+}()
+
+// start begins a frame with its core.
+func (s *synthesis) start(core *qmf.Band) {
+	s.coreTransform.Transform(&s.spectra[refine.Low], core)
+	highband.Patch(&s.patch, &s.spectra[refine.Low])
+	s.spectra[refine.High] = mdct.Spectrum{}
+	s.room[refine.Low], s.room[refine.High] = allMissing, allMissing
+}
+
+// silentLevel is far below the least significant bit.
+const silentLevel = -20
+
+// fade lowers what is filled in by so many octaves.
+func (s *synthesis) fade(octaves float32) {
+	for _, levels := range [...][]float32{s.lowNoise[0][:], s.lowNoise[1][:], s.high.Intensities[:]} {
+		for i := range levels {
+			levels[i] = max(levels[i]+octaves, silentLevel)
+		}
+	}
+}
+
+// glide moves what is filled in towards a steady noise with these levels.
+func (s *synthesis) glide(low *mdct.Levels, high *highband.Parameters, share float32) {
+	for g := range mdct.Groups {
+		level := dsp.Mix(s.lowNoise[0][g], float32(0.5*(low[0][g]+low[1][g])), share)
+		s.lowNoise[0][g], s.lowNoise[1][g] = level, level
+	}
+	for i := range highband.Bands {
+		level := dsp.Mix(s.high.Intensities[i], float32(0.5*(high.Intensities[i]+high.Intensities[highband.Bands+i])), share)
+		s.high.Intensities[i], s.high.Intensities[highband.Bands+i] = level, level
+	}
+	s.high.Coherence = high.Coherence
+}
+
+// play fills in what is missing and writes the frame.
+func (s *synthesis) play(pcm *[FrameSamples]int16, withHighBand bool) {
+	low, room := &s.spectra[refine.Low], &s.room[refine.Low]
+	for b := range low {
+		for g, level := range s.lowNoise[b] {
+			size := dsp.Exp2(max(level, silentLevel))
+			for k := g * mdct.GroupBins; k < (g+1)*mdct.GroupBins; k++ {
+				low[b][k] += float32(size * room[b][k] * s.noise.Next())
+			}
+		}
+	}
+	if withHighBand {
+		highband.Synthesize(&s.spectra[refine.High], &s.room[refine.High], &s.patch, &s.high, &s.noise)
+	}
+	var bands [2]qmf.Band
+	for i := range bands {
+		s.transforms[i].Transform(&bands[i], &s.spectra[i])
+	}
+	s.joiner.Join(pcm, &bands[refine.Low], &bands[refine.High])
+}

@@ -1,0 +1,76 @@
+package codec
+
+import (
+	"github.com/klms-voice/klms/codec/internal/dsp"
+	"github.com/klms-voice/klms/codec/internal/mdct"
+)
+
+const (
+	// The noise floor is the least smoothed power of the last two seconds, kept
+	// as the minima of eight spans.
+	floorSpans      = 8
+	floorSpanFrames = 13
+	// speechMargin is how far above the floor speech lies, as a mean over the
+	// bands in octaves of power. Steady noise reaches about half of it.
+	speechMargin = 1.0
+	// noiseAllowance is how far steady noise swings above its own minimum.
+	noiseAllowance = 1.6
+	// Power below audible (about -70 dBFS) is never speech. Power above loud
+	// (about -30 dBFS) is never only background, so music and held notes pass.
+	audiblePower = 100
+	loudPower    = 1e6
+	// hangoverFrames keeps the quiet ends of words, and the gaps between them.
+	hangoverFrames = 15
+)
+
+// voiceBands gives the band and the bins of each part of the spectrum that is judged.
+var voiceBands = [...]struct{ band, from, to int }{
+	{0, 2, 12}, {0, 12, 24}, {0, 24, 44}, {0, 44, 80}, {1, 0, 60},
+}
+
+// A voiceDetector tells speech from background by how far it stands above the noise floor.
+type voiceDetector struct {
+	frames   int
+	smoothed [len(voiceBands)]float32
+	minima   [len(voiceBands)][floorSpans]float32
+	hangover int
+}
+
+func (v *voiceDetector) speaking() bool { return v.hangover > 0 }
+
+func (v *voiceDetector) listen(spectra *[2]mdct.Spectrum) {
+	var margin, total float32
+	for i, part := range voiceBands {
+		var energy float32
+		for b := range mdct.Blocks {
+			energy += dsp.Energy(spectra[part.band][b][part.from:part.to])
+		}
+		total += energy / (mdct.Blocks * mdct.Bins)
+		power := energy/float32(mdct.Blocks*(part.to-part.from)) + 1
+		margin += max(dsp.Log2(power/v.floor(i, power))-noiseAllowance, 0)
+	}
+	v.frames = v.frames%(floorSpans*floorSpanFrames) + 1
+	if total > loudPower || total > audiblePower && margin > speechMargin*2 {
+		v.hangover = hangoverFrames
+	} else if v.hangover > 0 {
+		v.hangover--
+	}
+}
+
+// floor takes in a band's power and returns its noise floor. A stream starts
+// with a low floor, as it may well start in the middle of a word.
+func (v *voiceDetector) floor(band int, power float32) float32 {
+	if v.frames == 0 {
+		v.smoothed[band] = power
+	}
+	v.smoothed[band] = dsp.Mix(v.smoothed[band], power, 0.4)
+	span := &v.minima[band][v.frames/floorSpanFrames%floorSpans]
+	if v.frames%floorSpanFrames == 0 || v.smoothed[band] < *span {
+		*span = v.smoothed[band]
+	}
+	floor := *span
+	for _, least := range v.minima[band] {
+		floor = min(floor, least)
+	}
+	return max(floor, audiblePower/4)
+}
