@@ -10,12 +10,12 @@ import "C"
 // An AMRMode is one of AMR-WB's nine rates.
 type AMRMode int
 
-// The modes, named for their kbit/s.
+// The modes, named for their bit/s.
 const (
-	AMR8_85  AMRMode = 1
-	AMR12_65 AMRMode = 2
-	AMR15_85 AMRMode = 4
-	AMR23_85 AMRMode = 8
+	AMR8850  AMRMode = 1
+	AMR12650 AMRMode = 2
+	AMR15850 AMRMode = 4
+	AMR23850 AMRMode = 8
 )
 
 // Code codes with AMR-WB.

@@ -18,10 +18,10 @@ func peerSystems() []system {
 		systems = append(systems, reencodedOpus(kbps))
 	}
 	return append(systems,
-		peer("AMR-WB", "8.85", peers.AMR8_85.Code),
-		peer("AMR-WB", "12.65", peers.AMR12_65.Code),
-		peer("AMR-WB", "15.85", peers.AMR15_85.Code),
-		peer("AMR-WB", "23.85", peers.AMR23_85.Code),
+		peer("AMR-WB", "8.85", peers.AMR8850.Code),
+		peer("AMR-WB", "12.65", peers.AMR12650.Code),
+		peer("AMR-WB", "15.85", peers.AMR15850.Code),
+		peer("AMR-WB", "23.85", peers.AMR23850.Code),
 		peer("G.722", "64", peers.G722))
 }
 

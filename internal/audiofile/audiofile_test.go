@@ -3,6 +3,8 @@ package audiofile
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
+	"io"
 	"math"
 	"path/filepath"
 	"slices"
@@ -209,6 +211,19 @@ func FuzzWAV(f *testing.F) {
 		}
 		if pcm, err := r.readAll(); err == nil && r.Samples() > 0 && int64(len(pcm)) != r.Samples() {
 			t.Errorf("%d samples, where %d were promised", len(pcm), r.Samples())
+		}
+	})
+}
+
+func FuzzFLAC(f *testing.F) {
+	f.Add(layout{tagInteger, 8, 2, 4000}.flac(f)[4:])
+	f.Fuzz(func(t *testing.T, rest []byte) {
+		r, err := NewReader(bytes.NewReader(append([]byte("fLaC"), rest...)), "test.flac")
+		if err == nil {
+			_, err = r.Read(make([]int16, SampleRate))
+		}
+		if err != nil && !errors.Is(err, io.EOF) && !strings.HasPrefix(err.Error(), "test.flac: ") {
+			t.Error(err)
 		}
 	})
 }
