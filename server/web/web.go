@@ -10,10 +10,15 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"path"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/klms-voice/klms/internal/sample"
+	"github.com/klms-voice/klms/internal/signal"
 )
+
+//go:generate go run ./internal/build
 
 //go:embed index.html assets
 var files embed.FS
@@ -29,11 +34,12 @@ const contentSecurityPolicy = "default-src 'none'; script-src 'self' 'wasm-unsaf
 func Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", redirectToNewRoom)
-	mux.Handle("GET /r/{room}", serveFile("index.html"))
+	mux.Handle("GET /r/{room}", checkRoom(serveEmbedded("index.html")))
+	mux.Handle("GET /assets/sample.flac", serveFile("sample.flac", sample.FLAC))
 	// Walking an embedded folder cannot fail.
 	_ = fs.WalkDir(files, "assets", func(name string, entry fs.DirEntry, _ error) error {
 		if !entry.IsDir() {
-			mux.Handle("GET /"+strings.TrimSuffix(name, ".gz"), serveFile(name))
+			mux.Handle("GET /"+strings.TrimSuffix(name, ".gz"), serveEmbedded(name))
 		}
 		return nil
 	})
@@ -53,17 +59,40 @@ func redirectToNewRoom(w http.ResponseWriter, _ *http.Request) {
 	w.WriteHeader(http.StatusFound)
 }
 
-// serveFile serves one embedded file. Browsers must revalidate it, because a
-// cached codec would not understand an upgraded server's other clients.
-func serveFile(name string) http.HandlerFunc {
-	load := sync.OnceValues(func() (content []byte, etag string) {
-		content, _ = files.ReadFile(name) // the name came from the embedded folder
-		return content, fmt.Sprintf(`"%.8x"`, sha256.Sum256(content))
-	})
+func checkRoom(page http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if !signal.ValidRoom(r.PathValue("room")) {
+			http.Error(w, "This link names no room. A room's name is 1 to 64 letters, digits, dashes, underscores or dots.", http.StatusNotFound)
+			return
+		}
+		page.ServeHTTP(w, r)
+	}
+}
+
+func serveEmbedded(name string) http.HandlerFunc {
+	content, _ := files.ReadFile(name) // the name came from the embedded folder
+	return serveFile(name, content)
+}
+
+// contentTypes overrides the machine's own table, which can be wrong on
+// Windows. Browsers refuse a module or a style sheet of the wrong type.
+var contentTypes = map[string]string{
+	".html": "text/html; charset=utf-8",
+	".css":  "text/css; charset=utf-8",
+	".js":   "text/javascript; charset=utf-8",
+	".svg":  "image/svg+xml",
+	".wasm": "application/wasm",
+	".flac": "audio/flac",
+}
+
+// serveFile has browsers revalidate what they cached, because an old codec
+// would not understand an upgraded server's other clients.
+func serveFile(name string, content []byte) http.HandlerFunc {
+	etag := fmt.Sprintf(`"%.8x"`, sha256.Sum256(content))
 	plainName, gzipped := strings.CutSuffix(name, ".gz")
 	return func(w http.ResponseWriter, r *http.Request) {
-		content, etag := load()
 		w.Header().Set("Cache-Control", "no-cache")
+		w.Header().Set("Content-Type", contentTypes[path.Ext(plainName)])
 		w.Header().Set("ETag", etag)
 		if gzipped {
 			w.Header().Set("Content-Encoding", "gzip")

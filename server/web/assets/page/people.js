@@ -1,0 +1,82 @@
+// Who is here, who is speaking, and the buttons that pin or mute someone.
+
+import { announce, find, setText } from './dom.js';
+
+/** @typedef {import('../klms/call.js').Call} Call */
+/** @typedef {import('../klms/call.js').Participant} Participant */
+
+const list = find('#people', HTMLElement);
+const template = find('#person', HTMLTemplateElement);
+
+/**
+ * Keeps the list up to date. Rows stay in place, so that focus does.
+ * @param {Call} call
+ */
+export function showPeople(call) {
+  /** @type {Map<Participant, HTMLElement>} */
+  const rows = new Map();
+
+  function update() {
+    const present = new Set(call.participants);
+    for (const [person, row] of rows) {
+      if (present.has(person)) continue;
+      rows.delete(person);
+      row.remove();
+      announce(`${person.name} left`);
+    }
+    for (const person of present) {
+      let row = rows.get(person);
+      if (!row) {
+        rows.set(person, (row = addRow(call, person)));
+        announce(`${person.name} joined`);
+      }
+      updateRow(row, person);
+    }
+    setText('#head-count', String(rows.size));
+  }
+
+  list.replaceChildren();
+  update();
+  announce(`You joined. ${rows.size === 1 ? 'Nobody else is here yet.' : `${rows.size} people are here.`}`);
+  call.addEventListener('participants', update);
+}
+
+/**
+ * @param {Call} call
+ * @param {Participant} person
+ */
+function addRow(call, person) {
+  const row = find('li', HTMLElement, document.importNode(template.content, true));
+  const [initial] = new Intl.Segmenter().segment(person.name);
+  setText('.avatar', initial?.segment.toUpperCase() ?? '', row);
+  setText('.name', person.name, row);
+
+  const pin = find('.pin', HTMLButtonElement, row);
+  const silence = find('.silence', HTMLButtonElement, row);
+  pin.hidden = silence.hidden = person.self;
+  pin.ariaLabel = `Pin ${person.name}`;
+  silence.ariaLabel = `Mute ${person.name} for you only`;
+  pin.onclick = () => call.setPreference(person.id, person.preference === 'pin' ? 'auto' : 'pin');
+  silence.onclick = () => call.setPreference(person.id, person.preference === 'mute' ? 'auto' : 'mute');
+
+  list.insertAdjacentElement(person.self ? 'afterbegin' : 'beforeend', row);
+  return row;
+}
+
+/**
+ * @param {HTMLElement} row
+ * @param {Participant} person
+ */
+function updateRow(row, person) {
+  row.classList.toggle('speaking', person.speaking);
+  find('.pin', HTMLElement, row).ariaPressed = String(person.preference === 'pin');
+  find('.silence', HTMLElement, row).ariaPressed = String(person.preference === 'mute');
+  setText('.doing', (person.self ? 'You · ' : '') + describe(person), row);
+}
+
+/** @param {Participant} person */
+function describe({ preference, muted, speaking }) {
+  if (preference === 'mute') return 'Muted for you';
+  if (muted) return 'Microphone off';
+  return speaking ? 'Speaking' : 'Listening';
+}

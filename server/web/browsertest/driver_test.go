@@ -1,0 +1,116 @@
+//go:build browser
+
+package browsertest
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+	"github.com/stretchr/testify/require"
+)
+
+type object = map[string]any
+
+// A driver controls one browser by WebDriver BiDi, which both speak.
+type driver struct {
+	t      *testing.T
+	socket *websocket.Conn
+	lastID int
+	errors []string // from the console, and uncaught
+}
+
+// A launcher starts a browser with no flags or preferences that change how it makes calls.
+type launcher func(t *testing.T, env []string) *driver
+
+func chromium(extraFlags ...string) launcher {
+	return func(t *testing.T, env []string) *driver {
+		t.Helper()
+		binary, err := exec.LookPath("chromium")
+		require.NoError(t, err)
+		port := freePort(t)
+		start(t, env, "chromedriver", "--port="+port)
+		request, err := json.Marshal(object{"capabilities": object{"alwaysMatch": object{
+			"webSocketUrl": true,
+			// The namespace makes us root, and Chromium's sandbox refuses root.
+			"goog:chromeOptions": object{"binary": binary, "args": append([]string{"--headless", "--no-sandbox", "--disable-gpu", "--hide-scrollbars"}, extraFlags...)},
+		}}})
+		require.NoError(t, err)
+		var session struct {
+			Value struct {
+				Message      string
+				Capabilities struct{ WebSocketURL string }
+			}
+		}
+		retry(t, func() error {
+			response, err := http.Post("http://127.0.0.1:"+port+"/session", "application/json", bytes.NewReader(request))
+			if err != nil {
+				return err
+			}
+			defer response.Body.Close()
+			return json.NewDecoder(response.Body).Decode(&session)
+		})
+		require.Empty(t, session.Value.Message)
+		return dial(t, session.Value.Capabilities.WebSocketURL)
+	}
+}
+
+// firefox answers the microphone prompt by a preference: 1 allows and 2 refuses.
+func firefox(microphone int) launcher {
+	return func(t *testing.T, env []string) *driver {
+		t.Helper()
+		profile, port := t.TempDir(), freePort(t)
+		preferences := fmt.Appendf(nil, `user_pref("permissions.default.microphone", %d);`, microphone)
+		require.NoError(t, os.WriteFile(filepath.Join(profile, "user.js"), preferences, 0o600))
+		start(t, env, "firefox-esr", "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port", port)
+		d := dial(t, "ws://127.0.0.1:"+port+"/session")
+		d.send("session.new", object{"capabilities": object{}}, nil)
+		return d
+	}
+}
+
+func dial(t *testing.T, url string) *driver {
+	t.Helper()
+	d := &driver{t: t}
+	retry(t, func() (err error) {
+		d.socket, _, err = websocket.Dial(t.Context(), url, nil) //nolint:bodyclose // Dial closes it
+		return err
+	})
+	d.socket.SetReadLimit(-1) // screenshots are large
+	t.Cleanup(func() { _ = d.socket.CloseNow() })
+	return d
+}
+
+// send runs a command and decodes its answer into result, unless that is nil.
+func (d *driver) send(method string, params object, result any) {
+	d.t.Helper()
+	d.lastID++
+	require.NoError(d.t, wsjson.Write(d.t.Context(), d.socket, object{"id": d.lastID, "method": method, "params": params}))
+	for {
+		var reply struct {
+			ID      int
+			Message string
+			Result  json.RawMessage
+			Params  struct{ Level, Text string }
+		}
+		require.NoError(d.t, wsjson.Read(d.t.Context(), d.socket, &reply))
+		if reply.Params.Level == "error" {
+			d.errors = append(d.errors, reply.Params.Text)
+		}
+		if reply.ID != d.lastID {
+			continue
+		}
+		require.Empty(d.t, reply.Message, "%s %v", method, params)
+		if result != nil {
+			require.NoError(d.t, json.Unmarshal(reply.Result, result))
+		}
+		return
+	}
+}
