@@ -1,10 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"image/color"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
@@ -66,7 +70,28 @@ func drawChart(path string, results []result) error {
 	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = 0, max(p.X.Max, 64)+2, min(p.Y.Min, 3)-0.05, 4.7
 	p.X.Tick.Marker, p.Y.Tick.Marker = ticksEvery(8), ticksEvery(0.25)
 	p.Legend.XOffs, p.Legend.YOffs, p.Legend.Padding = -12, 12, 3
-	return p.Save(20*vg.Centimeter, 12*vg.Centimeter, path)
+	return savePanels(path, 21*vg.Centimeter, 13*vg.Centimeter, p)
+}
+
+// savePanels stacks panels of one size, in the format that path's extension names.
+func savePanels(path string, width, height vg.Length, panels ...*plot.Plot) error {
+	const margin = 3 * vg.Millimeter
+	canvas, err := draw.NewFormattedCanvas(width, height*vg.Length(len(panels)), strings.TrimPrefix(filepath.Ext(path), "."))
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	page := draw.New(canvas)
+	page.SetColor(color.White)
+	page.Fill(page.Path())
+	tiles := draw.Tiles{Rows: len(panels), Cols: 1, PadTop: margin, PadBottom: margin, PadLeft: margin, PadRight: margin}
+	for row, panel := range panels {
+		panel.Draw(tiles.At(page, 0, row))
+	}
+	var picture bytes.Buffer
+	if _, err := canvas.WriteTo(&picture); err != nil {
+		return err
+	}
+	return os.WriteFile(path, picture.Bytes(), 0o666)
 }
 
 func ticksEvery(step float64) plot.TickerFunc {

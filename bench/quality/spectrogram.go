@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"image"
 	"os"
 	"path/filepath"
@@ -11,8 +10,6 @@ import (
 	"gonum.org/v1/plot/palette/moreland"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
-	"gonum.org/v1/plot/vg/vgimg"
 
 	"github.com/klms-voice/klms/bench/score"
 	"github.com/klms-voice/klms/codec"
@@ -32,15 +29,15 @@ func drawSpectrograms(folder string, clips []score.Clip, systems ...system) erro
 	}
 	for i, clip := range clips {
 		name := strings.TrimSuffix(filepath.Base(clip.Name), filepath.Ext(clip.Name))
-		panels := [][]*plot.Plot{{spectrogram(name, clip.PCM)}}
+		panels := []*plot.Plot{spectrogram(name, clip.PCM)}
 		for _, s := range systems {
 			pcm, _, err := s.code(i, clip)
 			if err != nil {
 				return err
 			}
-			panels = append(panels, []*plot.Plot{spectrogram(s.setting, pcm)})
+			panels = append(panels, spectrogram(s.setting, pcm))
 		}
-		if err := savePanels(filepath.Join(folder, name+".png"), panels); err != nil {
+		if err := savePanels(filepath.Join(folder, name+".png"), 32*vg.Centimeter, 6*vg.Centimeter, panels...); err != nil {
 			return err
 		}
 	}
@@ -61,17 +58,4 @@ func spectrogram(title string, pcm []int16) *plot.Plot {
 	p := newPlot(title, "", "kHz")
 	p.Add(plotter.NewImage(picture, 0, 0, float64(len(pcm))/codec.SampleRate, codec.SampleRate/2000))
 	return p
-}
-
-func savePanels(path string, panels [][]*plot.Plot) error {
-	canvas := vgimg.New(32*vg.Centimeter, 6*vg.Centimeter*vg.Length(len(panels)))
-	for row, tile := range plot.Align(panels, draw.Tiles{Rows: len(panels), Cols: 1}, draw.New(canvas)) {
-		panels[row][0].Draw(tile[0])
-	}
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	_, err = vgimg.PngCanvas{Canvas: canvas}.WriteTo(file)
-	return errors.Join(err, file.Close())
 }
