@@ -9,8 +9,8 @@ import (
 )
 
 var (
-	coreBytes = tune.F("CORE", 32.5)
-	baseStep  = tune.F("BASE", -4)
+	coreBytes = tune.F("CORE", 33)
+	baseStep  = tune.F("BASE", -4.1)
 	debtGain  = tune.F("DEBT", 300)
 	loudRise, loudFall = tune.F("LRISE", 0.3), tune.F("LFALL", 0.005)
 	loudStart = tune.F("LSTART", 9)

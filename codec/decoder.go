@@ -75,6 +75,7 @@ func (d *Decoder) Decode(pcm []int16, data []byte) error {
 	case IsSilence(data):
 		d.describePause()
 	default:
+		d.synthesis.noise.Seed(Truncate(data, CoreLayers))
 		d.decode(len(data) >= frame.Header(data[0]).End(SideLayers))
 	}
 	if d.state == waiting {
@@ -161,6 +162,12 @@ func (d *Decoder) conceal() {
 		d.state, d.highBand = concealing, min(d.highBand, HighBandEstimated)
 	}
 	s.start(&core)
+}
+
+// IsBackward reports whether a frame is sound and in the backward mode.
+func IsBackward(data []byte) bool {
+	var f frame.Frame
+	return len(data) > 0 && f.ReadCore(data) && f.Low.Kind == lowband.Backward
 }
 
 // Check reports ErrDamaged for the frames that Decode would, without playing them.

@@ -99,6 +99,14 @@ func Slide(history, fresh []float32) {
 // Noise is a generator of white noise with unit variance. Any value seeds it.
 type Noise uint32
 
+// Seed restarts the generator from the FNV-1a hash of data.
+func (n *Noise) Seed(data []byte) {
+	*n = 2166136261
+	for _, b := range data {
+		*n = (*n ^ Noise(b)) * 16777619
+	}
+}
+
 // Next returns a sample, uniform between ±√3.
 func (n *Noise) Next() float32 {
 	*n = *n*1664525 + 1013904223

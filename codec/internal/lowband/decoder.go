@@ -66,7 +66,26 @@ func (d *Decoder) Decode(dst *qmf.Band, f *Frame, p *lpc.Predictor) {
 		}
 	}
 	p.Continue(dst[:], d.history[:], residual[pitchReach:])
+	if f.Kind == Backward {
+		d.restrain(dst, f)
+	}
 	dsp.Slide(d.history[:], dst[:])
+}
+
+// restrain holds a backward frame to the volume that it states. After a loss
+// the predictor is not the encoder's, and may be unstable.
+func (d *Decoder) restrain(samples *qmf.Band, f *Frame) {
+	const tolerance = 0.6 // octaves
+	excess := logRMS(samples[:]) - max(f.logVolume(), f.LogStep())
+	if excess <= tolerance {
+		return
+	}
+	gain := dsp.Exp2(-excess)
+	for n := range samples {
+		samples[n] *= gain
+	}
+	d.filter.Forget(max(gain, 0.5))
+	d.filter.Rescale(gain, &backwardAdaptation.Settings)
 }
 
 // tune readies KLMS for f, and returns how it runs and its unit of amplitude.

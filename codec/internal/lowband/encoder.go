@@ -8,11 +8,11 @@ import (
 )
 
 var (
-	aRes      = tune.F("ARES", 0)
-	aWeighted = tune.F("AW", 0.6)
+	aRes      = tune.F("ARES", 0.35)
+	aWeighted = tune.F("AW", 0.35)
 	aVoiced   = tune.F("AV", 0)
 	lsfWorth  = tune.F("LSFW", 2)
-	quietBelow = tune.F("QUIET", -1.2)
+	quietBelow = tune.F("QUIET", -3)
 	levelWorth = tune.F("LEVW", 3)
 	backStep  = tune.F("BSTEP", 0.5)
 	backLevel = tune.F("BLEVEL", 0.5)
@@ -80,6 +80,7 @@ func (e *Encoder) Choose(f *Frame, target Target) {
 	if f.Kind == Backward {
 		p = lpc.Predictor{}
 		copy(current, e.latest(0))
+		f.Volume = min(max(dsp.Round(2*(logRMS(current)-f.LogStep()))+levelOfStep, 0), volumeCount-1)
 	}
 	if f.Kind != Quiet {
 		if f.Kind == Voiced {

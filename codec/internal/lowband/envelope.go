@@ -1,6 +1,8 @@
 package lowband
 
 import (
+"fmt"
+"math"
 	"github.com/klms-voice/klms/codec/internal/dsp"
 	"github.com/klms-voice/klms/codec/internal/lpc"
 	"github.com/klms-voice/klms/codec/internal/mdct"
@@ -16,26 +18,42 @@ const weightingOrder = 16
 type weighting [weightingOrder + 1]float32
 
 var (
-	gamma1 = tune.F("G1", 0.85)
+	gamma1 = tune.F("G1", 0.9)
 	gamma2 = tune.F("G2", 0.3)
-	tilt1  = tune.F("T1", 0.3)
-	tilt2  = tune.F("T2", 0)
 	btilt1 = tune.F("BT1", 0)
 	noiseOff = tune.F("NOFF", -0.3)
 	pitchShare = tune.F("PSHARE", 0.8)
 )
 
-// weighting is A(z/γ₁)/A(z/γ₂) times a fixed tilt.
-func (f *Frame) weighting(p *lpc.Predictor) (w weighting) {
-	if f.Kind == Backward {
-		return weighting{1, btilt1}
+var emphasis = func() (w weighting) {
+	// minimum phase from knots in dB
+	fs := []float64{0, 200, 450, 750, 1200, 2000, 3000, 4000}
+	def := []float32{tune.F("K0", 12), tune.F("K1", 12), tune.F("K2", 9), tune.F("K3", 4), tune.F("K4", 1), 0, tune.F("K6", -1), tune.F("K7", -2)}
+	var c [weightingOrder + 1]float64
+	for i := range 400 {
+		f := (float64(i) + 0.5) * 10
+		k := 0
+		for fs[k+1] < f { k++ }
+		a, b := float64(tune.F(fmt.Sprint("K", k), def[k])), float64(tune.F(fmt.Sprint("K", k+1), def[k+1]))
+		db := a + (b-a)*(f-fs[k])/(fs[k+1]-fs[k])
+		for n := range c { c[n] += 2 * db / 8.686 * math.Cos(math.Pi*f/4000*float64(n)) / 400 }
 	}
+	w[0] = 1
+	for n := 1; n < len(w); n++ {
+		for k := 1; k <= n; k++ { w[n] += float32(float64(k) / float64(n) * c[k] * float64(w[n-k])) }
+	}
+	if tune.I("SHOWW", 0) == 1 { fmt.Println(w) }
+	return w
+}()
+
+// weighting is A(z/γ₁)/A(z/γ₂) times the fixed emphasis.
+func (f *Frame) weighting(p *lpc.Predictor) (w weighting) {
 	zeros, poles := p.Widened(gamma1), p.Widened(gamma2)
-	var response [lpc.Order + len(w)]float32
-	numerator := zeros.ErrorFilter()
-	copy(response[lpc.Order:], numerator[:])
-	poles.Synthesize(response[:])
-	dsp.Combine(w[:], []float32{tilt2, tilt1, 1}, response[lpc.Order-2:], 1)
+	var padded [lpc.Order + len(w)]float32
+	copy(padded[lpc.Order:], emphasis[:])
+	if f.Kind == Backward { for i := range w { w[i] = emphasis[i] * dsp.Exp2(btilt1*float32(i)) }; return w }
+	zeros.Residual(w[:], padded[:])
+	poles.Continue(w[:], padded[:lpc.Order], w[:])
 	return w
 }
 
@@ -58,7 +76,7 @@ func (f *Frame) Envelope(e *Envelope, p *lpc.Predictor) {
 	for b := range mdct.Blocks {
 		var excitation, residual, noise float32
 		for s := 2 * b; s < 2*b+2; s++ {
-			power, gain := dsp.Exp2(2*f.logExcitation(s)-1), f.PitchGain(s)
+			power, gain := dsp.Exp2(2*f.LogExcitation(s)-1), f.PitchGain(s)
 			excitation += power
 			residual += power / (1 - float32(pitchShare*float32(gain*gain)))
 			noise += dsp.Exp2(2*(f.logSubframeStep(s)+noiseOff) - 1)
@@ -101,7 +119,7 @@ func inversePower(filter []float32) (shape [mdct.Groups]float32) {
 	return shape
 }
 
-var lowFill, fillPow = tune.F("FILL", -0.5), tune.F("FILLP", 2)
+var lowFill, fillPow = tune.F("FILL", -1.5), tune.F("FILLP", 2)
 
 // Fill is the level of the noise that stands in for what the pulses left out.
 func (e *Envelope) Fill() (fill mdct.Levels) {

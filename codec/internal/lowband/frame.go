@@ -33,6 +33,7 @@ const (
 	stepOfUnity   = 6
 	levelCount    = 16 // levels are 3 dB apart too
 	levelOfStep   = 6  // the level of an excitation as large as the step
+	volumeCount = 28 // as are volumes, from the same origin
 	lagCoarseBits = 2
 )
 
@@ -63,6 +64,7 @@ type Frame struct {
 	Taps     [Subframes]int // rows of tables.PitchTaps; row 0 predicts nothing
 	Step     int            // the quantizer's step
 	Levels   [Subframes]int // the excitation's level against the step
+	Volume   int            // backward frames only: the output's level against the step
 	Pulses   [frameSamples]int16
 }
 
@@ -73,6 +75,7 @@ var (
 	KindTables      = entropy.NewFamily(1, int(kinds), tables.Kind)
 	StepTables      = entropy.NewFamily(int(kinds), stepCount, tables.Step)
 	LevelTables     = entropy.NewFamily(int(kinds)*(levelCount+1), levelCount, tables.Level)
+	VolumeTables = entropy.NewFamily(1, volumeCount, tables.Volume)
 	LagTables       = entropy.NewFamily(1, (MaxLag-MinLag+1)>>lagCoarseBits, tables.Lag)
 	LagChangeTables = entropy.NewFamily(3, 2*maxLagChange+2, tables.LagChange)
 	TapTables       = entropy.NewFamily(tapContexts, len(tables.PitchTaps), tables.Tap)
@@ -86,7 +89,9 @@ func (f *Frame) Code(c *entropy.Coder) {
 	for s := range f.Levels {
 		f.Levels[s] = c.Symbol(f.levelTable(s), f.Levels[s])
 	}
-	if f.Kind != Backward {
+	if f.Kind == Backward {
+		f.Volume = c.Symbol(&VolumeTables[0], f.Volume)
+	} else {
 		SpectrumQuantizer.Code(c, &f.Spectrum, f.spectrumStep())
 	}
 	if f.Kind == Voiced {
@@ -180,10 +185,13 @@ func (f *Frame) Predictor() lpc.Predictor {
 // LogStep is log2 of the frame's step.
 func (f *Frame) LogStep() float32 { return float32(0.5 * float32(f.Step-stepOfUnity)) }
 
-// logExcitation is log2 of the RMS of what the pulses of a subframe stand for.
-func (f *Frame) logExcitation(subframe int) float32 {
+// LogExcitation is log2 of the RMS of what the pulses of a subframe stand for.
+func (f *Frame) LogExcitation(subframe int) float32 {
 	return f.LogStep() + float32(0.5*float32(f.Levels[subframe]-levelOfStep))
 }
+
+// logVolume is log2 of the RMS of a backward frame's output.
+func (f *Frame) logVolume() float32 { return f.LogStep() + float32(0.5*float32(f.Volume-levelOfStep)) }
 
 // logSubframeStep is log2 of a subframe's step, which leans towards its level.
 func (f *Frame) logSubframeStep(subframe int) float32 {

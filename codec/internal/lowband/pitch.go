@@ -14,9 +14,9 @@ const (
 )
 
 var (
-	pitchLow   = tune.F("PLOW", 0.4)
+	pitchLow   = tune.F("PLOW", 0.8)
 	pitchNoise = tune.F("PNOISE", 0.5)
-	pitchFloor = tune.F("PFLOOR", 0.5)
+	pitchFloor = tune.F("PFLOOR", 0.1)
 	pitchLoss  = tune.F("PLOSS", 0.05)
 	pitchWorth = tune.F("PWORTH", 1)
 	lagWorth   = tune.F("LAGW", 1)

@@ -70,7 +70,7 @@ func (p *pulseTables) table(a activity, t trellisState) *entropy.Table {
 
 // pulseTables picks by how large the subframe's excitation is against its step.
 func (f *Frame) pulseTables(subframe int) *pulseTables {
-	scale := min(max(dsp.Round(2*(f.logExcitation(subframe)-f.logSubframeStep(subframe)))+3, 0), pulseScales-1)
+	scale := min(max(dsp.Round(2*(f.LogExcitation(subframe)-f.logSubframeStep(subframe)))+3, 0), pulseScales-1)
 	if f.Kind == Backward {
 		scale += pulseScales
 	}
@@ -79,7 +79,7 @@ func (f *Frame) pulseTables(subframe int) *pulseTables {
 
 // firstActivity is what the first subframe's level leads one to expect.
 func (f *Frame) firstActivity() activity {
-	return activity(min(dsp.Exp2(f.logExcitation(0)-f.logSubframeStep(0))*12, maxActivity))
+	return activity(min(dsp.Exp2(f.LogExcitation(0)-f.logSubframeStep(0))*12, maxActivity))
 }
 
 func (f *Frame) codePulses(c *entropy.Coder) {

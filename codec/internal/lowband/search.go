@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	lambda   = tune.F("LAMBDA", 0.4)
+	lambda   = tune.F("LAMBDA", 0.5)
 	harmonic = tune.F("HARM", 0.3)
 )
 

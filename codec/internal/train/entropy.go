@@ -26,6 +26,7 @@ var families = []struct {
 	{"Step", lowband.StepTables, false},
 	{"Level", lowband.LevelTables, false},
 	{"SpectrumChoice", lowband.SpectrumQuantizer.Choice, false},
+	{"Volume", lowband.VolumeTables, false},
 	{"Lag", lowband.LagTables, false},
 	{"LagChange", lowband.LagChangeTables, true},
 	{"Tap", lowband.TapTables, false},
