@@ -5,7 +5,9 @@ import "time"
 const (
 	// quantile is the share of frames that must be in time. NetEQ's 0.95 would
 	// leave a loss that is plain to hear.
-	quantile = 0.995
+	quantile = 0.998
+	// calmShare is the part of that delay which recent frames must stay within for it to be dropped.
+	calmShare = 0.65
 	// memoryFrames is the memory of the histogram: 30 s of speech.
 	memoryFrames = 1500
 	binWidth     = 5 * time.Millisecond
@@ -41,6 +43,7 @@ func (e *estimator) add(now, transit time.Duration) {
 		}
 		e.weight, e.frames, e.periodStart = max(e.weight, 1), 0, now
 	case e.frames >= periodFrames || age > periodLimit:
+		e.forgetIfCalm()
 		copy(e.recent[1:], e.recent[:])
 		e.recent[0], e.frames, e.periodStart = period{transit, transit}, 0, now
 		e.rescale()
@@ -48,8 +51,8 @@ func (e *estimator) add(now, transit time.Duration) {
 	e.frames++
 	e.recent[0] = period{min(e.recent[0].least, transit), max(e.recent[0].most, transit)}
 
-	delay := min(transit-e.extremes().least, maxDelay)
-	e.histogram[(delay+binWidth-1)/binWidth] += e.weight
+	delay := transit - e.extremes().least
+	e.histogram[binOf(delay)] += e.weight
 	e.total += e.weight
 	e.weight *= 1 + 1.0/memoryFrames
 	if delay > e.spread || e.frames == 1 {
@@ -57,14 +60,29 @@ func (e *estimator) add(now, transit time.Duration) {
 	}
 }
 
+func binOf(delay time.Duration) int { return int((min(delay, maxDelay) + binWidth - 1) / binWidth) }
+
+// forgetIfCalm overrules the histogram, which is slow to forget, once the link has
+// been much calmer for all the recent periods.
+func (e *estimator) forgetIfCalm() {
+	recent := e.extremes()
+	spread := recent.most - recent.least
+	if float64(spread) > calmShare*float64(e.spread) {
+		return
+	}
+	clear(e.histogram[binOf(spread)+1:])
+}
+
 func (e *estimator) rescale() {
+	e.total = 0
 	for i, count := range e.histogram {
 		if count /= e.weight; count < 1e-6 {
 			count = 0 // denormal numbers are slow
 		}
 		e.histogram[i] = count
+		e.total += count
 	}
-	e.total, e.weight = e.total/e.weight, 1
+	e.weight = 1
 }
 
 func (e *estimator) findQuantile() {
@@ -86,9 +104,5 @@ func (e *estimator) extremes() period {
 }
 
 // estimate returns the transit of the quickest frames, and how much longer the
-// slow ones take. The histogram is slow to forget, so it is overruled once the
-// link has been calm for a few seconds.
-func (e *estimator) estimate() (quickest, spread time.Duration) {
-	recent := e.extremes()
-	return recent.least, min(e.spread, recent.most-recent.least)
-}
+// slow ones take.
+func (e *estimator) estimate() (quickest, spread time.Duration) { return e.extremes().least, e.spread }

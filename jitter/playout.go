@@ -54,7 +54,7 @@ func (b *Buffer) produce(at, readLength time.Duration) {
 	switch {
 	case b.paused && excess < 0:
 		b.makeUp(pcm)
-		b.audio.trim(samples(-excess) + 1)
+		b.audio.trim(samples(-excess))
 	case s != nil:
 		b.play(pcm, s, at)
 		b.adjust(excess)

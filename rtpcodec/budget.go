@@ -8,15 +8,24 @@ import (
 )
 
 const (
-	// linkBurst is how much unused time on a link may be made up later, as a queue.
-	linkBurst = 20 * time.Millisecond
-	// linkSmoothing is over how many frames a link's credit or debt is spread.
-	linkSmoothing = 4
+	// Loud syllables need more than a thin link's mean, so they may build a short queue.
+	// Refinement fades out as that grows from freeQueue to refinedQueue, and beyond
+	// basicQueue only cores are sent.
+	freeQueue    = 35 * time.Millisecond
+	refinedQueue = 55 * time.Millisecond
+	basicQueue   = 70 * time.Millisecond
+	// linkAmbition aims the mean a little above the link's, so that the queue decides.
+	linkAmbition = 1.1
+
 	// A cap is on the mean, so speech may spend what pauses saved. The budget tries
 	// to keep capReserve in hand, and rebuilds it over capSmoothing frames.
-	capReserve   = 400 * time.Millisecond
-	capSavings   = 1200 * time.Millisecond
+	capReserve   = 500 * time.Millisecond
+	capSavings   = 1500 * time.Millisecond
 	capSmoothing = 250
+	// spareBytes per frame are kept from parity, so that side information is never short.
+	spareBytes = 1
+	// meanFrames is the memory of the mean sizes.
+	meanFrames = 256
 	// talkerBytes is the least that a talker needs per frame: a core of speech and its length.
 	talkerBytes = 42
 )
@@ -28,27 +37,40 @@ type bucket struct {
 }
 
 func (b *bucket) fill(passed, depth time.Duration) {
-	limit := bytesIn(depth, b.kbps)
 	// Cores are sent whatever they cost, so the debt needs a bound too.
-	b.credit = min(max(b.credit, -bytesIn(time.Second, b.kbps))+bytesIn(passed, b.kbps), limit)
+	b.credit = min(max(b.credit, -bytesIn(time.Second, b.kbps))+bytesIn(passed, b.kbps), bytesIn(depth, b.kbps))
+}
+
+// room is what may be sent before the debt takes so long to repay.
+func (b *bucket) room(debt time.Duration) float64 {
+	if b.kbps == 0 {
+		return math.Inf(1)
+	}
+	return b.credit + bytesIn(debt, b.kbps)
 }
 
 // A budget shares two limits among the talkers of a stream: the link's, which
-// counts headers and holds at every moment, and the listener's cap on the mean payload.
+// counts headers and cannot be saved up, and the listener's cap on the mean payload.
 type budget struct {
 	link, cap       bucket
 	framesPerPacket int
 	filledAt        time.Duration
-	started         bool
-	overhead        float64 // mean payload bytes per frame that are not the frame
+
+	// Mean bytes per frame.
+	frames    float64
+	basic     float64 // of its core and side information
+	protected float64
+	framing   float64 // of the payload's headers
 }
+
+func (b *budget) limited() bool { return b.link.kbps > 0 || b.cap.kbps > 0 }
 
 func (b *budget) fill(now time.Duration) {
 	passed := now - b.filledAt
-	if !b.started {
-		passed, b.started = codec.FrameDuration, true
+	if b.frames == 0 {
+		passed = codec.FrameDuration
 	}
-	b.link.fill(passed, linkBurst+codec.FrameDuration)
+	b.link.fill(passed, codec.FrameDuration)
 	b.cap.fill(passed, capSavings)
 	b.filledAt = now
 }
@@ -58,20 +80,57 @@ func (b *budget) linkBytes() float64 {
 	return bytesIn(codec.FrameDuration, b.link.kbps) - PacketOverhead/float64(b.framesPerPacket)
 }
 
-// cut cuts one frame of one of so many talkers. Overhead that is sure to come
-// with it, and is not yet spent, is given as owed.
-func (b *budget) cut(cutter *codec.Cutter, frame []byte, talkers int, owed float64) []byte {
+// share is the mean payload for one frame of one of so many talkers.
+func (b *budget) share(talkers int) float64 {
+	bytes := math.Inf(1)
 	if b.cap.kbps > 0 {
 		shortfall := min(b.cap.credit-bytesIn(capReserve, b.cap.kbps), 0)
-		share := (bytesIn(codec.FrameDuration, b.cap.kbps) + shortfall/capSmoothing) / float64(talkers)
-		frame = cutToFit(cutter.Cut(frame, float32(max(share-b.overhead, 0))), b.cap.credit-owed)
+		bytes = bytesIn(codec.FrameDuration, b.cap.kbps) + shortfall/capSmoothing
 	}
 	if b.link.kbps > 0 {
-		saved := b.link.credit - bytesIn(codec.FrameDuration, b.link.kbps)
-		frame = cutToFit(frame, (b.linkBytes()+saved/linkSmoothing)/float64(talkers)-owed)
+		bytes = min(bytes, linkAmbition*b.linkBytes())
 	}
-	b.spend(float64(len(frame)), PacketOverhead/float64(b.framesPerPacket*talkers))
+	return bytes/float64(talkers) - b.framing
+}
+
+// parity is as much of the wanted parity as leaves room for the side information.
+func (b *budget) parity(wanted float64, talkers int) float64 {
+	if !b.limited() {
+		return wanted
+	}
+	return min(wanted, max((b.share(talkers)-b.basic-spareBytes)/max(b.protected, 1), 0))
+}
+
+// cut cuts one frame of one of so many talkers, with the given parity. owed is what the
+// frame's packet is sure to add to it.
+func (b *budget) cut(cutter *codec.Cutter, frame []byte, talkers int, parity, owed float64) []byte {
+	basic := codec.Truncate(frame, codec.SideLayers)
+	b.frames = min(b.frames+1, meanFrames)
+	b.basic += (float64(len(basic)) - b.basic) / b.frames
+	b.protected += (float64(protectedSymbols(frame)*symbolBytes) - b.protected) / b.frames
+
+	mean := b.share(talkers) - parity*b.protected
+	size := float64(len(cutter.Cut(frame, float32(max(mean, 0)))))
+	if mean >= b.basic {
+		size = max(size, float64(len(basic)))
+	}
+	headers := PacketOverhead / float64(b.framesPerPacket*talkers)
+	if b.link.kbps > 0 {
+		size = b.fitLink(size, float64(len(basic)), owed+headers, talkers)
+	}
+	frame = cutToFit(frame, min(size, b.cap.room(0)-owed))
+	b.spend(float64(len(frame)), headers)
 	return frame
+}
+
+// fitLink adjusts the size of a frame to the queue that it will meet.
+func (b *budget) fitLink(size, basic, overhead float64, talkers int) float64 {
+	fade := (b.link.room(refinedQueue) - size - overhead) / bytesIn(refinedQueue-freeQueue, b.link.kbps)
+	size = basic + min(max(fade, 0), 1)*max(size-basic, 0)
+	if b.cap.kbps == 0 {
+		size = max(size, b.link.room(0)/float64(talkers)-overhead) // an idle link is there to be used
+	}
+	return min(size, b.link.room(basicQueue)-overhead)
 }
 
 func (b *budget) spend(payload, headers float64) {
@@ -80,23 +139,13 @@ func (b *budget) spend(payload, headers float64) {
 }
 
 // spendOverhead accounts for what a packet added to its frames.
-func (b *budget) spendOverhead(bytes, frames int) {
-	b.spend(float64(bytes), 0)
-	b.overhead += (float64(bytes)/float64(frames) - b.overhead) / 128
+func (b *budget) spendOverhead(framing, parity, frames int) {
+	b.spend(float64(framing+parity), 0)
+	b.framing += (float64(framing)/float64(frames) - b.framing) / 16
 }
 
-// parityRoom is how much parity may be sent now. It may borrow a little, since
-// the layers above the core will give way to repay it.
-func (b *budget) parityRoom() float64 {
-	room := math.Inf(1)
-	if b.cap.kbps > 0 {
-		room = b.cap.credit
-	}
-	if b.link.kbps > 0 {
-		room = min(room, b.link.credit+bytesIn(2*linkBurst, b.link.kbps))
-	}
-	return room
-}
+// parityRoom is how much parity may be sent now.
+func (b *budget) parityRoom() float64 { return min(b.cap.room(0), b.link.room(basicQueue)) }
 
 // talkers is how many talkers' cores the link carries.
 func (b *budget) talkers() int {

@@ -9,19 +9,23 @@ import "time"
 // link is full, and then the rate at which bytes arrive is its capacity. Loss
 // with no queue is the link's own, and calls for parity instead of a lower rate.
 type Controller struct {
-	rate rateControl
-	loss lossControl
-	plan Plan
+	rate    rateControl
+	loss    lossControl
+	policer policerTest
+	plan    Plan
 }
 
 // Update takes a report on its arrival, and returns the plan from now on.
 func (c *Controller) Update(now time.Duration, report Report) Plan {
-	c.rate.update(now, report, c.plan.ExtraFrames)
+	c.rate.update(now, report)
 	if !c.rate.congestedLately(now) {
 		c.loss.update(report)
+		if c.policer.update(now, report, &c.rate) {
+			c.loss = lossControl{}
+		}
 	}
-	c.plan.LinkKbps = c.rate.kbps
-	c.plan.ExtraFrames = extraFrames(c.rate.kbps, c.plan.ExtraFrames)
+	c.plan.LinkKbps = c.rate.kbps()
+	c.plan.ExtraFrames = extraFrames(c.plan.LinkKbps, c.plan.ExtraFrames)
 	c.plan.Parity, c.plan.Spread = c.loss.protection(c.plan.ExtraFrames)
 	return c.plan
 }
@@ -58,8 +62,8 @@ type lossControl struct {
 func (l *lossControl) update(report Report) {
 	keep := lossMemory / (lossMemory + float64(report.Packets))
 	l.packets = l.packets*keep + float64(report.Packets)
-	l.lost = l.lost*keep + float64(report.Lost)
-	l.bursts = l.bursts*keep + float64(report.Bursts)
+	l.lost = max(l.lost*keep+float64(report.Lost-report.Late), 0)
+	l.bursts = min(l.bursts*keep+float64(report.Bursts), l.lost)
 	if l.protecting {
 		l.protecting = l.lost > unprotectBelow*l.packets
 	} else {
@@ -76,7 +80,7 @@ func (l *lossControl) protection(extraFrames int) (parity float64, spread uint8)
 	}
 	rate := l.lost / l.packets
 	if l.lost*(1-rate) > 1.6*l.bursts {
-		return 1, 0b1100
+		return 1, 0b1000
 	}
 	return min(0.5+4*rate, 1.25), 0b1111
 }

@@ -99,7 +99,7 @@ func (d *Depacketizer) addBlock(now time.Duration, packet Packet, s *source, b *
 	first := s.unwrap(now, packet.Timestamp, b, d.payload.plain)
 	if s.talker == 0 && packet.Sequence == s.sequence+1 && first > s.number+1 {
 		// No packet is missing, so the frames in between were never sent.
-		d.frames = append(d.frames, Frame{Number: s.number + 1})
+		d.frames = append(d.frames, Frame{Number: first - 1})
 	}
 	if last := first + int64(b.count) - 1; last >= s.number {
 		s.number, s.sequence, s.timestamp, s.arrival = last, packet.Sequence, packet.Timestamp, now

@@ -17,6 +17,7 @@ type Report struct {
 	Packets   int           // due, whether they came or not
 	Lost      int           // of those
 	Bursts    int           // runs of lost packets
+	Late      int           // packets that came after they were counted as lost
 	WireBytes int           // received, headers included
 	Span      time.Duration // over which they arrived
 	Queue     time.Duration // standing delay, above that of the empty link
@@ -57,19 +58,19 @@ const (
 
 // Append appends the report's wire form to dst.
 func (r Report) Append(dst []byte) []byte {
-	return appendFields(dst, reportLetter, r.Packets, r.Lost, r.Bursts, r.WireBytes,
+	return appendFields(dst, reportLetter, r.Packets, r.Lost, r.Bursts, r.Late, r.WireBytes,
 		int(r.Span/timeUnit), int(r.Queue/timeUnit), int(r.Jitter/timeUnit))
 }
 
 // ParseReport reads what [Report.Append] wrote.
 func ParseReport(data []byte) (Report, error) {
-	var f [7]int
+	var f [8]int
 	if !parseFields(data, reportLetter, f[:]) || f[1] > f[0] || f[2] > f[1] {
 		return Report{}, ErrFeedback
 	}
 	return Report{
-		Packets: f[0], Lost: f[1], Bursts: f[2], WireBytes: f[3],
-		Span: time.Duration(f[4]) * timeUnit, Queue: time.Duration(f[5]) * timeUnit, Jitter: time.Duration(f[6]) * timeUnit,
+		Packets: f[0], Lost: f[1], Bursts: f[2], Late: f[3], WireBytes: f[4],
+		Span: time.Duration(f[5]) * timeUnit, Queue: time.Duration(f[6]) * timeUnit, Jitter: time.Duration(f[7]) * timeUnit,
 	}, nil
 }
 

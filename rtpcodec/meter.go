@@ -27,6 +27,8 @@ const (
 	cleanInterval  = time.Second
 	lossInterval   = 200 * time.Millisecond
 	queuedInterval = 100 * time.Millisecond
+	// watchTime is how long after a queue reports stay frequent, to show the link recover.
+	watchTime = 10 * time.Second
 )
 
 // LinkStats counts what a stream's link has delivered.
@@ -49,6 +51,7 @@ type meter struct {
 	lastArrival time.Duration
 	spanStart   time.Duration // the last arrival before the last report
 	reportedAt  time.Duration
+	watchUntil  time.Duration
 }
 
 // add reports whether a packet is not a duplicate, and whether it starts a new stream.
@@ -61,7 +64,7 @@ func (m *meter) add(now time.Duration, packet Packet) (fresh, restarted bool) {
 		*m = meter{started: true, ssrc: packet.SSRC, total: m.total, spanStart: now, reportedAt: now}
 		m.losses = lossMeter{highest: packet.Sequence - 1, judged: packet.Sequence - 1}
 	}
-	lostBefore := m.next.Lost
+	lostBefore := m.next.Lost - m.next.Late
 	if !m.losses.add(packet.Sequence, &m.next) {
 		return false, restarted
 	}
@@ -71,7 +74,7 @@ func (m *meter) add(now time.Duration, packet Packet) (fresh, restarted bool) {
 	m.lastArrival = now
 	m.next.WireBytes += len(packet.Payload) + PacketOverhead
 	m.total.Packets++
-	m.total.PacketsLost += int64(m.next.Lost - lostBefore)
+	m.total.PacketsLost = max(m.total.PacketsLost+int64(m.next.Lost-m.next.Late-lostBefore), 0)
 	m.total.PayloadBytes += int64(len(packet.Payload))
 	m.total.WireBytes += int64(len(packet.Payload) + PacketOverhead)
 	return true, restarted
@@ -81,8 +84,8 @@ func (m *meter) report(now time.Duration) (Report, bool) {
 	interval := cleanInterval
 	switch {
 	case m.delays.queue > noticeableQueue+m.delays.jitter:
-		interval = queuedInterval
-	case m.next.Lost > 0:
+		interval, m.watchUntil = queuedInterval, now+watchTime
+	case m.next.Lost > 0 || now < m.watchUntil:
 		interval = lossInterval
 	}
 	if m.next.WireBytes == 0 || now-m.reportedAt < interval {
@@ -108,6 +111,9 @@ func (l *lossMeter) add(sequence uint16, report *Report) (fresh bool) {
 			return false
 		}
 		l.seen |= 1 << behind
+		if int16(l.judged-sequence) >= 0 {
+			report.Late++
+		}
 		l.patience = min(max(l.patience, behind+1), maxReordering)
 		return true
 	}

@@ -13,12 +13,13 @@ import (
 // The talker who has been speaking longest leads. A packet leaves as soon as
 // that talker's frames are in, and the others' ride along.
 type Packetizer struct {
-	plan    Plan
-	budget  budget
-	tracks  []*track // in the order in which they began to speak
-	waiting bool
-	dueAt   time.Duration
-	payload payload
+	plan         Plan // with the parity that the budget allows
+	wantedParity float64
+	budget       budget
+	tracks       []*track // in the order in which they began to speak
+	waiting      bool
+	dueAt        time.Duration
+	payload      payload
 }
 
 // NewPacketizer returns a Packetizer for a perfect link with no cap.
@@ -27,7 +28,7 @@ func NewPacketizer() *Packetizer { return &Packetizer{budget: budget{framesPerPa
 // SetPlan changes the plan from the next frame on.
 func (p *Packetizer) SetPlan(plan Plan) {
 	plan.ExtraFrames = min(max(plan.ExtraFrames, 0), maxExtraFrames)
-	p.plan = plan
+	p.plan, p.wantedParity = plan, plan.Parity
 	p.budget.link.kbps, p.budget.framesPerPacket = plan.LinkKbps, 1+plan.ExtraFrames
 }
 
@@ -64,10 +65,11 @@ func (p *Packetizer) Add(now time.Duration, talker uint16, number int64, frame [
 			}
 		}
 	}
-	if p.budget.link.kbps > 0 || p.budget.cap.kbps > 0 {
+	if p.budget.limited() {
 		p.budget.fill(now)
+		p.plan.Parity = p.budget.parity(p.wantedParity, talkers)
 		owed := maxBlockHeader/float64(p.budget.framesPerPacket) + t.rowsDue(p.plan, number, 1)*symbolBytes
-		frame = p.budget.cut(&t.cutter, frame, talkers, owed)
+		frame = p.budget.cut(&t.cutter, frame, talkers, p.plan.Parity, owed)
 	}
 	t.add(now, number, frame)
 	p.startWaiting(now)
@@ -108,15 +110,18 @@ func (p *Packetizer) Next(now time.Duration, dst []byte) []byte {
 	}
 	start := len(dst)
 	dst = p.payload.appendTo(dst)
-	overhead, frames := len(dst)-start, 0
+	overhead, parity, frames := len(dst)-start, 0, 0
 	for i := range p.payload.blocks {
 		b := &p.payload.blocks[i]
 		frames += b.count
+		if len(b.parity) > 0 {
+			parity += b.parity.rows() * symbolBytes
+		}
 		for _, frame := range b.frames[:b.count] {
 			overhead -= len(frame)
 		}
 	}
-	p.budget.spendOverhead(overhead, frames)
+	p.budget.spendOverhead(overhead-parity, parity, frames)
 	return dst
 }
 

@@ -1,104 +1,146 @@
 package rtpcodec
 
-import (
-	"time"
-
-	"github.com/klms-voice/klms/codec"
-)
+import "time"
 
 const (
 	// minLinkKbps carries one talker's cores in the longest packets.
 	minLinkKbps = 20
 	// unlimitedKbps carries every layer of several talkers; above it the limit is lifted.
 	unlimitedKbps = 400
+	// usedShare of the capacity is planned, in case the measure is a little high.
+	usedShare = 0.97
 
-	// congestedQueue is the standing delay that shows a full link, on top of what
-	// jitter and the size of the packets explain.
-	congestedQueue = 30 * time.Millisecond
-	// drainTime is the time in which a queue is to be emptied.
+	// firstQueue is the standing delay, beyond jitter, that shows a link to have a limit.
+	firstQueue = 40 * time.Millisecond
+	// fullQueue takes its place once the limit is known: more than loud syllables may build.
+	fullQueue = basicQueue + 15*time.Millisecond
+	// drainTime is the time in which a queue is to be emptied, using at most maxDrain of the link.
 	drainTime = time.Second
+	maxDrain  = 0.35
 	// afterCongestion is how long losses are still put down to a queue that has gone.
 	afterCongestion = 500 * time.Millisecond
+	// Delay that stays within flatQueue for flatReports, although less is being sent,
+	// is no queue: a route or a clock has changed.
+	flatQueue   = 3 * time.Millisecond
+	flatReports = 4
 
-	// After congestion the rate starts below the capacity and creeps to just above it.
-	restingShare   = 0.94
-	testingShare   = 1.07
-	creepPerSecond = 0.04
-	// provenSurplus is the queue that the old capacity would have built by the time
-	// that the link is believed to have grown.
-	provenSurplus = 70 * time.Millisecond
-	// The rate then climbs, but never far above what has been seen to arrive.
-	climbPerSecond = 0.5
-	climbHeadroom  = 1.5
+	// The link has grown once, with no queue in between, it has delivered provenSurplus
+	// sooner than its old capacity could have, or has been well used for provenCalm.
+	// It is then tried further after each growingCalm, until it is full again.
+	provenSurplus = 20 * time.Millisecond
+	provenCalm    = 5 * time.Second
+	growingCalm   = 800 * time.Millisecond
+	wellUsed      = 0.85
+	growthStep    = 1.25
 )
 
-// rateControl finds a link's capacity. It needs no probe packets: speech that is
-// allowed slightly more than the known capacity either builds a small queue, or
-// proves that the link has grown.
+// rateControl finds a link's capacity. It sends no probes, and does not fill the
+// queue again and again. Loud syllables go out faster than the capacity anyway:
+// on the same link they arrive at that capacity, and on one that has grown, faster.
 type rateControl struct {
-	kbps     float64 // the limit, or 0
-	capacity float64 // kbit/s, as last measured, or 0 while climbing
-	surplus  time.Duration
+	capacity float64 // kbit/s, or 0 if no limit is known
+
+	queue       time.Duration // in the last report
+	step        time.Duration // the part of the reported queue that is not one
+	bytes, span float64       // fading sums over the reports through which a queue stood
 
 	congested   bool
 	congestedAt time.Duration
-	queue       time.Duration // in the last report
-	bytes, span float64       // fading sums over this spell of congestion
+	before      float64 // the capacity before this spell of congestion
+	flat        int     // reports
+
+	surplus, calm time.Duration
+	growing       bool
+	heldUntil     time.Duration
+}
+
+// kbps is the rate to plan for, or 0.
+func (r *rateControl) kbps() float64 {
+	if r.capacity == 0 {
+		return 0
+	}
+	share := usedShare
+	if r.congested {
+		share -= min(r.queue.Seconds()/drainTime.Seconds(), maxDrain)
+	}
+	return max(share*r.capacity, minLinkKbps)
 }
 
 func (r *rateControl) congestedLately(now time.Duration) bool {
-	return r.span > 0 && now-r.congestedAt < afterCongestion
+	return r.congestedAt > 0 && now-r.congestedAt < afterCongestion
 }
 
-func (r *rateControl) update(now time.Duration, report Report, extraFrames int) {
+func (r *rateControl) update(now time.Duration, report Report) {
 	if report.Span <= 0 {
 		return
 	}
-	threshold := congestedQueue + time.Duration(extraFrames)*codec.FrameDuration/2 + 2*report.Jitter
-	switch {
-	case report.Queue > threshold:
-		r.backOff(report)
-		r.congested, r.congestedAt = true, now
-	case r.congested:
-		r.congested = false
-		r.kbps = max(restingShare*r.capacity, minLinkKbps)
-	case r.capacity > 0:
-		r.creep(report)
-	case r.kbps > 0:
-		r.climb(report)
+	r.step = min(r.step, report.Queue+flatQueue)
+	report.Queue = max(report.Queue-r.step, 0)
+	if r.isStep(report) {
+		r.step, report.Queue = r.step+report.Queue, 0
+		r.setCapacity(r.before)
 	}
+	allowed := firstQueue
+	if !r.congested {
+		if r.before = r.capacity; r.capacity > 0 {
+			allowed = fullQueue
+		}
+	}
+	r.measure(report)
+	if r.congested = report.Queue > allowed+2*report.Jitter; r.congested {
+		r.setCapacity(max(r.bytes/r.span/bytesIn(time.Second, 1), minLinkKbps))
+		r.congestedAt = now
+	} else if r.capacity > 0 && now >= r.heldUntil {
+		r.grow(report)
+	}
+}
+
+func (r *rateControl) isStep(report Report) bool {
+	if r.flat++; !r.congested || report.Lost > 0 || (report.Queue-r.queue).Abs() > flatQueue+report.Jitter/2 {
+		r.flat = 0
+	}
+	return r.flat >= flatReports
+}
+
+// measure follows the rate at which bytes arrive. That is the capacity only if a
+// queue stood all the while; a report that began without one is a first guess.
+func (r *rateControl) measure(report Report) {
+	keep, weight := 0.8, 1.0
+	if r.queue < firstQueue {
+		keep, weight = 0, 0.05*queuedInterval.Seconds()/report.Span.Seconds()
+	}
+	r.bytes = keep*r.bytes + weight*float64(report.WireBytes)
+	r.span = keep*r.span + weight*report.Span.Seconds()
 	r.queue = report.Queue
 }
 
-func (r *rateControl) backOff(report Report) {
-	if !r.congested {
-		r.bytes, r.span = 0, 0
+func (r *rateControl) grow(report Report) {
+	if report.Queue > noticeableQueue+report.Jitter {
+		r.setCapacity(r.capacity)
+		return
 	}
-	// A report measures the capacity only if the queue stood all through it.
-	// The first of a spell may be all that there is, and soon fades.
-	weight := 1.0
-	if r.queue < noticeableQueue {
-		weight = 0.05 * min(queuedInterval.Seconds()/report.Span.Seconds(), 1)
+	used := float64(report.WireBytes) / bytesIn(report.Span, r.capacity)
+	r.surplus += max(time.Duration((used-1)*float64(report.Span))-report.Jitter/2, 0)
+	if used > wellUsed {
+		r.calm += report.Span
 	}
-	r.bytes = 0.8*r.bytes + weight*float64(report.WireBytes)
-	r.span = 0.8*r.span + weight*report.Span.Seconds()
-	r.capacity, r.surplus = max(r.bytes/r.span/125, minLinkKbps), 0
-	share := max(restingShare-report.Queue.Seconds()/drainTime.Seconds(), 0.6)
-	r.kbps = max(share*r.capacity, minLinkKbps)
+	if r.surplus > provenSurplus+2*report.Jitter || r.calm > provenCalm || r.growing && r.calm > growingCalm {
+		r.setCapacity(growthStep * r.capacity)
+		r.growing = true
+	}
 }
 
-func (r *rateControl) creep(report Report) {
-	r.kbps = min(r.kbps+creepPerSecond*r.capacity*report.Span.Seconds(), testingShare*r.capacity)
-	needed := time.Duration(float64(report.WireBytes) / bytesIn(time.Second, r.capacity) * float64(time.Second))
-	if r.surplus = max(r.surplus+needed-report.Span, 0); r.surplus > provenSurplus {
+// hold sets a capacity that was found from loss. Such a link lets bursts through,
+// which would soon pass for growth.
+func (r *rateControl) hold(now time.Duration, kbps float64) {
+	r.setCapacity(max(kbps, minLinkKbps))
+	r.heldUntil = now + provenCalm
+}
+
+// setCapacity also forgets the signs of growth so far.
+func (r *rateControl) setCapacity(kbps float64) {
+	r.capacity, r.surplus, r.calm, r.growing = kbps, 0, 0, false
+	if kbps > unlimitedKbps {
 		r.capacity = 0
-	}
-}
-
-func (r *rateControl) climb(report Report) {
-	arriving := float64(report.WireBytes) / report.Span.Seconds() / 125
-	r.kbps = max(r.kbps, min(r.kbps*(1+climbPerSecond*report.Span.Seconds()), climbHeadroom*arriving))
-	if r.kbps > unlimitedKbps {
-		r.kbps = 0
 	}
 }

@@ -70,10 +70,16 @@ func (t *track) add(now time.Duration, number int64, frame []byte) {
 	if !f.waiting {
 		t.waiting++
 	}
-	f.number, f.valid, f.waiting, f.size, f.symbols = number, true, true, uint8(copy(f.data[:], frame)), 0
-	if !isPause(frame) {
-		f.symbols = uint8(symbolsFor(len(codec.Truncate(frame, codec.CoreLayers))))
+	f.number, f.valid, f.waiting = number, true, true
+	f.size, f.symbols = uint8(copy(f.data[:], frame)), uint8(protectedSymbols(frame))
+}
+
+// protectedSymbols is how much of a frame parity covers: its core and its side information.
+func protectedSymbols(frame []byte) int {
+	if isPause(frame) {
+		return 0
 	}
+	return symbolsFor(len(codec.Truncate(frame, codec.SideLayers)))
 }
 
 func (t *track) markSent(f *trackFrame) {
@@ -135,13 +141,15 @@ func (t *track) protect(plan Plan, first int64, frames int, room float64) parity
 		return nil
 	}
 	window := bits.Len8(plan.Spread)
-	t.rowsOwed += due
-	rows := int(t.rowsOwed)
-	t.rowsOwed -= float64(rows)
-	rows = min(rows, maxRows, int(room-float64(1+(window+1)/2))/symbolBytes)
+	t.rowsOwed = min(t.rowsOwed, maxSymbols) + due
+	rows := min(int(t.rowsOwed), maxRows, int(room-float64(1+(window+1)/2))/symbolBytes)
+	if bits.OnesCount8(plan.Spread) <= frames {
+		plan.Spread, rows = t.wholeFrames(plan, first, rows)
+	}
 	if rows <= 0 {
 		return nil
 	}
+	t.rowsOwed -= float64(rows)
 	p := newParity(&t.parityBuf, window, rows)
 	for age := 1; age <= window; age++ {
 		if f := t.covered(plan, first, age); f != nil {
@@ -150,4 +158,16 @@ func (t *track) protect(plan Plan, first int64, frames int, room float64) parity
 		}
 	}
 	return p
+}
+
+// wholeFrames narrows the spread to the frames that so many rows restore by
+// themselves. It is for parity that no other packet's will complete.
+func (t *track) wholeFrames(plan Plan, first int64, rows int) (spread uint8, needed int) {
+	for age := 1; age <= maxWindow; age++ {
+		if f := t.covered(plan, first, age); f != nil && needed+int(f.symbols) <= rows {
+			spread |= 1 << (age - 1)
+			needed += int(f.symbols)
+		}
+	}
+	return spread, needed
 }

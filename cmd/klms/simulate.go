@@ -20,10 +20,11 @@ const coreOnlyKbps = 1
 
 type simulateFlags struct {
 	simulate.Options
-	lossPercent float64
-	patternPath string
-	rtt         time.Duration
-	json        bool
+	lossPercent  float64
+	patternPath  string
+	rtt          time.Duration
+	noProtection bool
+	json         bool
 }
 
 func newSimulateCommand() *cobra.Command {
@@ -64,7 +65,7 @@ func newSimulateCommand() *cobra.Command {
 	flags.DurationVar(&f.Link.Jitter, "jitter", 0, "delay each packet at random by up to `DUR`")
 	flags.DurationVar(&f.rtt, "rtt", simulate.DefaultRTT, "round trip `DUR` between server and listener")
 	flags.Uint64Var(&f.Link.Seed, "seed", 1, "seed `N` of the link's randomness")
-	flags.BoolVar(&f.NoProtection, "no-protection", false, "add no parity, whatever the loss")
+	flags.BoolVar(&f.noProtection, "no-protection", false, "add no parity, whatever the loss")
 	flags.BoolVar(&f.DTX, "dtx", false, "send only silence descriptors in pauses")
 	flags.BoolVar(&f.json, "json", false, "print the result as one JSON object")
 	return cmd
@@ -81,6 +82,9 @@ func (f *simulateFlags) complete() (err error) {
 		return fmt.Errorf("--jitter must be from 0 to %v", simulate.MaxJitter)
 	}
 	f.Link.Loss, f.Link.Delay = f.lossPercent/100, f.rtt/2
+	if f.noProtection {
+		f.Override = simulate.NoProtection
+	}
 	if f.patternPath != "" {
 		text, err := os.ReadFile(f.patternPath)
 		if err != nil {

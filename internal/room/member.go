@@ -62,8 +62,8 @@ func (m *Member) Report(now time.Duration, report rtpcodec.Report) rtpcodec.Plan
 	m.room.lock(now)
 	defer m.room.mu.Unlock()
 	plan := m.controller.Update(m.room.now, report)
-	if m.room.options.NoProtection {
-		plan.Parity, plan.Spread = 0, 0
+	if override := m.room.options.Override; override != nil {
+		override(&plan)
 	}
 	m.packetizer.SetPlan(plan)
 	return plan

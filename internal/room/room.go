@@ -22,8 +22,8 @@ const (
 type Options struct {
 	// Talkers is how many of the loudest are forwarded; 0 means DefaultTalkers.
 	Talkers int
-	// NoProtection never adds parity.
-	NoProtection bool
+	// Override, if set, may change each downlink's plan, to measure what a part of it is worth.
+	Override func(*rtpcodec.Plan)
 	// Wake, if set, is told the time by which Flush must next be called. It must
 	// not call the Room.
 	Wake func(at time.Duration)

@@ -16,8 +16,9 @@ import (
 const (
 	// DefaultRTT is the round trip between the server and the listener.
 	DefaultRTT = 100 * time.Millisecond
-	// MaxRTT and MaxJitter keep a frame's delay well within the span of its number.
-	MaxRTT    = 4 * time.Second
+	// MaxRTT keeps a frame's delay within the 5.12 s after which its number wraps.
+	MaxRTT = 4 * time.Second
+	// MaxJitter does so too.
 	MaxJitter = 2 * time.Second
 
 	samplePeriod = time.Second / codec.SampleRate
@@ -28,11 +29,15 @@ const (
 // Options describe a run from one talker to one listener.
 type Options struct {
 	// Link is the listener's downlink. Its Delay is half the round trip.
-	Link         link.Config
-	CapKbps      float64
-	NoProtection bool
-	DTX          bool
+	Link    link.Config
+	CapKbps float64
+	DTX     bool
+	// Override, if set, may change each of the server's plans.
+	Override func(*rtpcodec.Plan)
 }
+
+// NoProtection is an Override that takes away the parity.
+func NoProtection(plan *rtpcodec.Plan) { plan.Parity, plan.Spread = 0, 0 }
 
 // A Result describes a run. The rates are of all that the server sent.
 type Result struct {
@@ -50,7 +55,7 @@ type Result struct {
 // then io.EOF. write is given as many samples as were read, without the starting delay.
 func Run(read func([]int16) (int, error), write func([]int16) error, options Options) (Result, error) {
 	r := run{read: read, write: write, skip: -1, network: options.Link.Delay}
-	call := NewCall(room.Options{NoProtection: options.NoProtection})
+	call := NewCall(room.Options{Override: options.Override})
 	talker := call.Join(PartyOptions{Microphone: r.microphone, Encoder: codec.EncoderOptions{DTX: options.DTX}})
 	listener := call.Join(PartyOptions{
 		Speaker:  func(pcm []int16) { r.heard = append(r.heard, pcm...) },
