@@ -26,8 +26,8 @@ const (
 	spareBytes = 1
 	// meanFrames is the memory of the mean sizes.
 	meanFrames = 256
-	// talkerBytes is the least that a talker needs per frame: a core of speech and its length.
-	talkerBytes = 42
+	// talkerBytes is the least that a talker needs per frame: a core of loud speech, and its block.
+	talkerBytes = 47
 )
 
 // A bucket holds the bytes that a rate has allowed and that were not sent.
@@ -76,8 +76,16 @@ func (b *budget) fill(now time.Duration) {
 }
 
 // linkBytes is the payload that the link carries in the time of one frame.
-func (b *budget) linkBytes() float64 {
-	return bytesIn(codec.FrameDuration, b.link.kbps) - PacketOverhead/float64(b.framesPerPacket)
+func (b *budget) linkBytes(framesPerPacket int) float64 {
+	return bytesIn(codec.FrameDuration, b.link.kbps) - PacketOverhead/float64(framesPerPacket)
+}
+
+// pack sets the length of the packets: as planned, or longer if the talkers' cores need it.
+func (b *budget) pack(extraFrames, talkers int) {
+	b.framesPerPacket = 1 + extraFrames
+	for b.link.kbps > 0 && b.framesPerPacket <= maxExtraFrames && b.linkBytes(b.framesPerPacket) < float64(talkers*talkerBytes) {
+		b.framesPerPacket++
+	}
 }
 
 // share is the mean payload for one frame of one of so many talkers.
@@ -88,7 +96,7 @@ func (b *budget) share(talkers int) float64 {
 		bytes = bytesIn(codec.FrameDuration, b.cap.kbps) + shortfall/capSmoothing
 	}
 	if b.link.kbps > 0 {
-		bytes = min(bytes, linkAmbition*b.linkBytes())
+		bytes = min(bytes, linkAmbition*b.linkBytes(b.framesPerPacket))
 	}
 	return bytes/float64(talkers) - b.framing
 }
@@ -152,5 +160,5 @@ func (b *budget) talkers() int {
 	if b.link.kbps == 0 {
 		return MaxTalkers
 	}
-	return min(max(int(b.linkBytes()/talkerBytes), 1), MaxTalkers)
+	return min(max(int(b.linkBytes(1+maxExtraFrames)/talkerBytes), 1), MaxTalkers)
 }

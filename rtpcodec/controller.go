@@ -51,6 +51,8 @@ const (
 	// Parity costs delay, so it starts above one rate of loss and stops below another.
 	protectAbove   = 0.004
 	unprotectBelow = 0.001
+	// burstyRun is the mean run of losses, against that of random loss, at which loss is bursty.
+	burstyRun = 1.6
 )
 
 // lossControl estimates the loss that is not due to congestion.
@@ -79,8 +81,9 @@ func (l *lossControl) protection(extraFrames int) (parity float64, spread uint8)
 		return 1, 0b111 // waiting for a second packet would take too long
 	}
 	rate := l.lost / l.packets
-	if l.lost*(1-rate) > 1.6*l.bursts {
-		return 1, 0b1000
+	if l.lost*(1-rate) > burstyRun*l.bursts {
+		// Parity that lands within a burst is lost with it, so send all of it last.
+		return 1, [...]uint8{0b1000, 0b1100}[extraFrames]
 	}
 	return min(0.5+4*rate, 1.25), 0b1111
 }

@@ -21,6 +21,8 @@ const (
 	baseEpoch = 8 * time.Second
 	// standingTime is how long delay must last to be a queue, and not a hiccup.
 	standingTime = 60 * time.Millisecond
+	// It must also last for one more packet for each jitterPerSample of jitter.
+	jitterPerSample = 12 * time.Millisecond
 	// noticeableQueue is where the receiver starts to report often.
 	noticeableQueue = 20 * time.Millisecond
 
@@ -176,7 +178,7 @@ func (d *delayMeter) add(now time.Duration, timestamp uint32) {
 	for back := 1; back <= min(d.count, len(d.recent)); back++ {
 		earlier := d.recent[(d.count-back)%len(d.recent)]
 		standing = min(standing, earlier.transit)
-		if now-earlier.arrival >= standingTime+2*d.jitter {
+		if now-earlier.arrival >= standingTime+2*d.jitter && time.Duration(back)*jitterPerSample > d.jitter {
 			break
 		}
 	}

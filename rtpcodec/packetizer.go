@@ -67,13 +67,14 @@ func (p *Packetizer) Add(now time.Duration, talker uint16, number int64, frame [
 	}
 	if p.budget.limited() {
 		p.budget.fill(now)
+		p.budget.pack(p.plan.ExtraFrames, talkers)
 		p.plan.Parity = p.budget.parity(p.wantedParity, talkers)
 		owed := maxBlockHeader/float64(p.budget.framesPerPacket) + t.rowsDue(p.plan, number, 1)*symbolBytes
 		frame = p.budget.cut(&t.cutter, frame, talkers, p.plan.Parity, owed)
 	}
 	t.add(now, number, frame)
 	p.startWaiting(now)
-	if t == leader && (t.waiting > p.plan.ExtraFrames || t.paused) || t.waiting >= maxBlockFrames {
+	if t == leader && (t.waiting >= p.budget.framesPerPacket || t.paused) || t.waiting >= maxBlockFrames {
 		p.dueAt = now
 	}
 }

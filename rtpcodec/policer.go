@@ -4,12 +4,12 @@ import "time"
 
 const (
 	// suspectLoss, over trialPackets, is more than links lose by themselves.
-	suspectLoss  = 0.33
+	suspectLoss  = 0.36
 	trialPackets = 80
 	// A trial succeeds if the loss falls to curedShare of what it was.
-	curedShare = 0.4
+	curedShare = 0.25
 	// trialRest is the time before a trial that failed is made again.
-	trialRest = time.Minute
+	trialRest = 5 * time.Minute
 )
 
 // A policerTest finds a limit that drops packets and shows no queue. On very heavy
@@ -32,12 +32,15 @@ func (p *policerTest) update(now time.Duration, report Report, rate *rateControl
 	}
 	p.sum.Packets += report.Packets
 	p.sum.Lost += report.Lost - report.Late
+	p.sum.Bursts += report.Bursts
 	p.sum.WireBytes += report.WireBytes
 	p.sum.Span += report.Span
 	if p.sum.Packets < trialPackets || p.sum.Span <= 0 {
 		return false
 	}
 	loss := float64(p.sum.Lost) / float64(p.sum.Packets)
+	// A policer drops evenly. Long runs are outages, which end by themselves and would pass the trial.
+	scattered := float64(p.sum.Bursts) > 0.85*float64(p.sum.Lost)*(1-loss)
 	switch {
 	case p.lossWas > 0:
 		if cured = loss < curedShare*p.lossWas; cured {
@@ -46,7 +49,7 @@ func (p *policerTest) update(now time.Duration, report Report, rate *rateControl
 			rate.capacity, p.restUntil = p.limitWas, now+trialRest
 		}
 		p.lossWas = 0
-	case loss > suspectLoss && now >= p.restUntil:
+	case loss > suspectLoss && now >= p.restUntil && scattered:
 		p.lossWas, p.limitWas = loss, rate.capacity
 		rate.hold(now, float64(p.sum.WireBytes)/bytesIn(p.sum.Span, 1))
 	}

@@ -32,6 +32,9 @@ const (
 	growingCalm   = 800 * time.Millisecond
 	wellUsed      = 0.85
 	growthStep    = 1.25
+	cautiousStep  = 1.1 // on calm alone, which a link that is just full enough shows too
+	// For trialTime after growth, firstQueue is enough to measure the link again.
+	trialTime = 2 * time.Second
 )
 
 // rateControl finds a link's capacity. It sends no probes, and does not fill the
@@ -52,6 +55,7 @@ type rateControl struct {
 	surplus, calm time.Duration
 	growing       bool
 	heldUntil     time.Duration
+	onTrialUntil  time.Duration
 }
 
 // kbps is the rate to plan for, or 0.
@@ -82,16 +86,16 @@ func (r *rateControl) update(now time.Duration, report Report) {
 	}
 	allowed := firstQueue
 	if !r.congested {
-		if r.before = r.capacity; r.capacity > 0 {
+		if r.before = r.capacity; r.capacity > 0 && now >= r.onTrialUntil {
 			allowed = fullQueue
 		}
 	}
 	r.measure(report)
 	if r.congested = report.Queue > allowed+2*report.Jitter; r.congested {
 		r.setCapacity(max(r.bytes/r.span/bytesIn(time.Second, 1), minLinkKbps))
-		r.congestedAt = now
+		r.congestedAt, r.onTrialUntil = now, 0
 	} else if r.capacity > 0 && now >= r.heldUntil {
-		r.grow(report)
+		r.grow(now, report)
 	}
 }
 
@@ -114,7 +118,7 @@ func (r *rateControl) measure(report Report) {
 	r.queue = report.Queue
 }
 
-func (r *rateControl) grow(report Report) {
+func (r *rateControl) grow(now time.Duration, report Report) {
 	if report.Queue > noticeableQueue+report.Jitter {
 		r.setCapacity(r.capacity)
 		return
@@ -124,10 +128,15 @@ func (r *rateControl) grow(report Report) {
 	if used > wellUsed {
 		r.calm += report.Span
 	}
-	if r.surplus > provenSurplus+2*report.Jitter || r.calm > provenCalm || r.growing && r.calm > growingCalm {
+	switch {
+	case r.surplus > provenSurplus+2*report.Jitter, r.growing && r.calm > growingCalm:
 		r.setCapacity(growthStep * r.capacity)
-		r.growing = true
+	case r.calm > provenCalm:
+		r.setCapacity(cautiousStep * r.capacity)
+	default:
+		return
 	}
+	r.growing, r.onTrialUntil = true, now+trialTime
 }
 
 // hold sets a capacity that was found from loss. Such a link lets bursts through,
