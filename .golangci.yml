@@ -32,6 +32,9 @@ linters:
       require-specific: true
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - source: mmcloughlin/avo # written to be dot-imported, so that it reads as assembly
+        linters: [revive]
 
 formatters:
   enable: [gofmt, goimports]
