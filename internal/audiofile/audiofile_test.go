@@ -173,6 +173,7 @@ func TestBadFilesAreExplained(t *testing.T) {
 		"is empty":             nil,
 		"not a WAV or FLAC":    []byte("OggS and so on"),
 		"before its audio":     plain.wav()[:30],
+		"promises 3000000044":  withSizes(plain.wav(), 3e9),
 		"no format chunk":      riff(data),
 		"ends at offset 999":   plain.wav()[:999],
 		"0 channels":           withFormat(layout{tagInteger, 16, 0, 16000}),

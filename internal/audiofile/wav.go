@@ -21,10 +21,7 @@ const (
 )
 
 const (
-	// Programs that write to a pipe cannot go back for the size, and leave 0
-	// or a number near 2 or 4 GiB.
-	leastPlaceholderSize = 0x7FFF0000
-	maxChannels          = 256
+	maxChannels = 256
 	// loudestFloat is 60 dB over full scale. Beyond it the samples are not audio.
 	loudestFloat = 1000
 )
@@ -41,7 +38,7 @@ type wavSource struct {
 	decode                      func([]byte) float64
 
 	end      int64 // offset after the last sample
-	streamed bool  // the file may end before end
+	streamed bool  // the audio lasts as long as the file
 	raw      []byte
 }
 
@@ -119,16 +116,23 @@ func (w *wavSource) startData(size, longSize, riffSize int64) error {
 	if w.decode == nil {
 		return errors.New("WAV file has no format chunk before its audio")
 	}
-	chunksFollow := riffSize+8 > w.offset && riffSize < leastPlaceholderSize
+	chunksFollow := riffSize+8 > w.offset && !isPlaceholder(riffSize)
 	switch {
 	case longSize > 0:
 		w.end = w.offset + longSize
-	case size == 0 && !chunksFollow, size == math.MaxUint32:
+	case size == 0 && !chunksFollow, isPlaceholder(size):
 		w.end, w.streamed = math.MaxInt64, true
 	default:
-		w.end, w.streamed = w.offset+size, size >= leastPlaceholderSize
+		w.end = w.offset + size
 	}
 	return nil
+}
+
+// isPlaceholder recognizes the sizes near 2 and 4 GiB that programs leave when
+// they write to a pipe, and cannot go back for the true one.
+func isPlaceholder(size int64) bool {
+	const slack = 1 << 16
+	return size > slack && (size+slack)%(1<<31) < 2*slack
 }
 
 func (w *wavSource) parseFormat(body []byte) error {
