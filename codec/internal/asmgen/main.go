@@ -12,6 +12,7 @@ import (
 
 //go:generate go run . -kernel combine -out ../dsp/combine_amd64.s -pkg dsp
 //go:generate go run . -kernel bank -out ../klms/bank_amd64.s -pkg klms -unrolled ../klms/unrolled.go
+//go:generate go run . -kernel trellis -out ../lowband/paths_amd64.s -pkg lowband
 
 func main() {
 	kernel := flag.String("kernel", "", "the kernel to write")
@@ -23,6 +24,6 @@ func main() {
 		}
 	}
 	ConstraintExpr("!purego")
-	map[string]func(){"combine": combine, "bank": bank}[*kernel]()
+	map[string]func(){"combine": combine, "bank": bank, "trellis": trellis}[*kernel]()
 	Generate()
 }

@@ -8,9 +8,9 @@ import (
 )
 
 var (
-	aRes      = tune.F("ARES", 0.35)
-	aWeighted = tune.F("AW", 0.35)
-	aVoiced   = tune.F("AV", 0)
+	aRes      = tune.F("ARES", 0.45)
+	aWeighted = tune.F("AW", 0.25)
+	aVoiced   = tune.F("AV", -0.5)
 	lsfWorth  = tune.F("LSFW", 2)
 	quietBelow = tune.F("QUIET", -3)
 	levelWorth = tune.F("LEVW", 3)
@@ -86,7 +86,7 @@ func (e *Encoder) Choose(f *Frame, target Target) {
 		if f.Kind == Voiced {
 			logStep += aVoiced * (f.PitchGain(0)+f.PitchGain(1)+f.PitchGain(2)+f.PitchGain(3))/4
 		}
-		e.search.run(f, &p, e, &residual, dsp.Exp2(fineStep*(logStep-f.LogStep())))
+		e.choosePulses(f, &p, &residual, dsp.Exp2(fineStep*(logStep-f.LogStep())))
 	}
 }
 

@@ -18,9 +18,11 @@ const weightingOrder = 16
 type weighting [weightingOrder + 1]float32
 
 var (
-	gamma1 = tune.F("G1", 0.9)
+	gamma1 = tune.F("G1", 0.86)
 	gamma2 = tune.F("G2", 0.3)
-	btilt1 = tune.F("BT1", 0)
+	bshape = tune.F("BSHAPE", 2)
+	bgamma = tune.F("BGAMMA", 0.65)
+	btilt1 = tune.F("BT1", -0.1)
 	noiseOff = tune.F("NOFF", -0.3)
 	pitchShare = tune.F("PSHARE", 0.8)
 )
@@ -28,7 +30,7 @@ var (
 var emphasis = func() (w weighting) {
 	// minimum phase from knots in dB
 	fs := []float64{0, 200, 450, 750, 1200, 2000, 3000, 4000}
-	def := []float32{tune.F("K0", 12), tune.F("K1", 12), tune.F("K2", 9), tune.F("K3", 4), tune.F("K4", 1), 0, tune.F("K6", -1), tune.F("K7", -2)}
+	def := []float32{tune.F("K0", 12), tune.F("K1", 12), tune.F("K2", 10.5), tune.F("K3", 4), tune.F("K4", 1), 0, tune.F("K6", -1), tune.F("K7", -2)}
 	var c [weightingOrder + 1]float64
 	for i := range 400 {
 		f := (float64(i) + 0.5) * 10
@@ -80,6 +82,9 @@ func (f *Frame) Envelope(e *Envelope, p *lpc.Predictor) {
 			excitation += power
 			residual += power / (1 - float32(pitchShare*float32(gain*gain)))
 			noise += dsp.Exp2(2*(f.logSubframeStep(s)+noiseOff) - 1)
+		}
+		if f.Kind == Backward {
+			for g := range signalShape { signalShape[g] = dsp.Exp2(bshape * max(float32(6-g), 0) / 6 * max(f.logVolume()-f.LogExcitation(2*b), 0)) }
 		}
 		if f.Kind == Quiet {
 			noise *= 1 << 20

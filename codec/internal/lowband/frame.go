@@ -41,7 +41,6 @@ var (
 	stepFollow = tune.F("BETA", 0.3)
 	lsfStep    = tune.F("LSFSTEP", 0)
 	lsfQuiet   = tune.F("LSFQUIET", 0.5)
-	actDecay   = tune.I("ACTDECAY", 2)
 )
 
 // Kind is how a frame predicts.

@@ -46,7 +46,7 @@ const (
 // after takes in a pulse of so many steps.
 func (a activity) after(multiple int) activity {
 	size := activity(min(max(multiple, -multiple)*16, maxActivity))
-	return a + (size-a)>>actDecay
+	return a + (size-a)>>2
 }
 
 // activityClass sorts activities into classes about 3 dB apart.
@@ -61,20 +61,19 @@ var activityClass = func() (class [maxActivity + 1]uint8) {
 	return class
 }()
 
-// pulseTables holds a subframe's tables, by activity and grid.
+// context picks one of a subframe's tables.
+func (a activity) context(t trellisState) int { return 2*int(activityClass[uint8(a)]) + t.grid() }
+
+// pulseTables holds a subframe's tables.
 type pulseTables [activities * 2]entropy.Table
 
-func (p *pulseTables) table(a activity, t trellisState) *entropy.Table {
-	return &p[(2*int(activityClass[uint8(a)])+t.grid())%len(p)]
-}
-
-// pulseTables picks by how large the subframe's excitation is against its step.
-func (f *Frame) pulseTables(subframe int) *pulseTables {
+// pulseScale picks a subframe's tables, by how large its excitation is against its step.
+func (f *Frame) pulseScale(subframe int) int {
 	scale := min(max(dsp.Round(2*(f.LogExcitation(subframe)-f.logSubframeStep(subframe)))+3, 0), pulseScales-1)
 	if f.Kind == Backward {
-		scale += pulseScales
+		return pulseScales + scale
 	}
-	return (*pulseTables)(PulseTables[scale*len(pulseTables{}):])
+	return scale
 }
 
 // firstActivity is what the first subframe's level leads one to expect.
@@ -86,10 +85,10 @@ func (f *Frame) codePulses(c *entropy.Coder) {
 	var state trellisState
 	recent := f.firstActivity()
 	for s := range Subframes {
-		tables := f.pulseTables(s)
+		tables := (*pulseTables)(PulseTables[f.pulseScale(s)*len(pulseTables{}):])
 		pulses := f.Pulses[s*subframeSamples:][:subframeSamples]
 		for n := range pulses {
-			pulse := c.Signed(tables.table(recent, state), int(pulses[n]))
+			pulse := c.Signed(&tables[recent.context(state)], int(pulses[n]))
 			pulses[n], recent, state = int16(pulse), recent.after(state.multiple(pulse)), state.next(pulse)
 		}
 	}

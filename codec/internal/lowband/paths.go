@@ -1,0 +1,116 @@
+package lowband
+
+import (
+	"math"
+
+	"github.com/klms-voice/klms/codec/internal/dsp"
+	"github.com/klms-voice/klms/codec/internal/entropy"
+	"github.com/klms-voice/klms/codec/internal/lpc"
+)
+
+// paths is the best path into each state of the trellis, a lane each. The
+// vector kernel addresses its fields by position: see asmgen.
+type paths struct {
+	cost     dsp.Vector
+	branches [trellisStates]uint32 // the newest in bit 0
+	recent   [trellisStates]activity
+	// What the past errors add to the next error through the linear predictor,
+	// and what they add to the next weighted error besides.
+	carried, weighted dsp.Vector
+	// What KLMS needs to follow the last extension.
+	parents dsp.Indexes
+	misses  dsp.Vector
+	// errors is the input less the output, newest first, a vector for each sample.
+	errors [weightingOrder * dsp.Lanes]float32
+
+	predictor lpc.Predictor
+	weights   [weightingOrder]float32
+	// The inverse of the quantizer's step, KLMS's unit, and the step in that unit.
+	perStep, unit, stepInUnits float32
+	// bitCost is the squared error, in steps, that a bit is worth.
+	bitCost float32
+}
+
+// A choice is what each path did at one sample.
+type choice struct {
+	pulse      [trellisStates]int32
+	excitation dsp.Vector
+	weighted   dsp.Vector // the error through the weighting filter
+}
+
+// costedPulses is the number of pulse sizes that the search tells apart by cost.
+const costedPulses = 16
+
+// pulseCosts holds a subframe's code lengths by activity, grid and pulse size.
+type pulseCosts [len(pulseTables{}) * costedPulses]float32
+
+var allPulseCosts = func() []pulseCosts {
+	all := make([]pulseCosts, len(PulseTables)/len(pulseTables{}))
+	for i := range PulseTables {
+		for size := range costedPulses {
+			all[i/len(pulseTables{})][i%len(pulseTables{})*costedPulses+size] = PulseTables[i].SignedCost(size)
+		}
+	}
+	return all
+}()
+
+// extend adds a sample to every path. predictions are those of KLMS. wanted is
+// the excitation that would leave no error if the past had none, and forgiven
+// is the part of the weighted error that does not count.
+func (p *paths) extend(c *choice, predictions *dsp.Vector, costs *pulseCosts, wanted, forgiven float32) {
+	if dsp.AVX2 {
+		extendAVX2(p, c, predictions, costs, wanted, forgiven)
+	} else {
+		p.extendGo(c, predictions, costs, wanted, forgiven)
+	}
+}
+
+func (p *paths) extendGo(c *choice, predictions *dsp.Vector, costs *pulseCosts, wanted, forgiven float32) {
+	// Of the two pulses around a path's ideal value, one takes each branch.
+	var cost [trellisStates][2]float32
+	var size [trellisStates][2]int
+	var sign [trellisStates]int
+	for i := range trellisStates {
+		state := trellisState(i)
+		ideal := (wanted - forgiven + p.carried[i] + p.weighted[i] - float32(p.unit*predictions[i])) * p.perStep
+		steps := dsp.Clamp(dsp.Abs(ideal), 0, entropy.MaxSigned)
+		lower := int(float32(steps+float32(state.grid())) * 0.5)
+		bits := costs[p.recent[i].context(state)*costedPulses+min(lower, costedPulses-2):]
+		for up := range 2 {
+			miss, branch := steps-float32(state.multiple(lower+up)), state.branch(lower+up)
+			cost[i][branch] = p.cost[i] + float32(miss*miss) + float32(p.bitCost*bits[up])
+			size[i][branch] = lower + up
+		}
+		sign[i] = 1 | int(int32(math.Float32bits(ideal))>>31)
+	}
+
+	var errors dsp.Vector
+	branches, recent := p.branches, p.recent
+	for i := range trellisStates {
+		parent, branch := i>>1, i&1
+		if cost[parent+trellisStates/2][branch] < cost[parent][branch] {
+			parent += trellisStates / 2
+		}
+		pulse := sign[parent] * size[parent][branch]
+		multiple := trellisState(parent).multiple(pulse)
+		p.parents[i], p.cost[i] = int32(parent), cost[parent][branch]
+		p.branches[i], p.recent[i] = branches[parent]<<1|uint32(branch), recent[parent].after(multiple)
+		p.misses[i] = float32(float32(multiple) * p.stepInUnits)
+		c.pulse[i], c.excitation[i] = int32(pulse), float32(p.unit*(predictions[parent]+p.misses[i]))
+		errors[i] = wanted - c.excitation[i] + p.carried[parent]
+		c.weighted[i] = errors[i] + p.weighted[parent]
+	}
+	for at := len(p.errors) - dsp.Lanes; at > 0; at -= dsp.Lanes {
+		newer, older := (*dsp.Vector)(p.errors[at-dsp.Lanes:]), (*dsp.Vector)(p.errors[at:])
+		for i, parent := range &p.parents {
+			older[i] = newer[parent%dsp.Lanes]
+		}
+	}
+	copy(p.errors[:], errors[:])
+	p.filterErrors()
+}
+
+func (p *paths) filterErrors() {
+	dsp.Combine(p.carried[:], p.predictor[:], p.errors[:], dsp.Lanes)
+	dsp.Combine(p.weighted[:], p.weights[:], p.errors[:], dsp.Lanes)
+}

@@ -1,0 +1,8 @@
+//go:build !purego
+
+package lowband
+
+import "github.com/klms-voice/klms/codec/internal/dsp"
+
+//go:noescape
+func extendAVX2(p *paths, c *choice, predictions *dsp.Vector, costs *pulseCosts, wanted, forgiven float32)
