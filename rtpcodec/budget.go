@@ -148,7 +148,9 @@ func (b *budget) spend(payload, headers float64) {
 
 // spendOverhead accounts for what a packet added to its frames.
 func (b *budget) spendOverhead(framing, parity, frames int) {
-	b.spend(float64(framing+parity), 0)
+	if b.limited() {
+		b.spend(float64(framing+parity), 0)
+	}
 	b.framing += (float64(framing)/float64(frames) - b.framing) / 16
 }
 

@@ -65,6 +65,10 @@ func TestFramesComeOutAsTheyWentIn(t *testing.T) {
 				s.SetCap(float64(random.IntN(2) * random.IntN(150)))
 			}
 			for _, talker := range talkers {
+				if n > 9 && random.IntN(50) == 0 {
+					s.End(at(n), talker)
+					s.flush(t, at(n+3), func(Frame) {})
+				}
 				number := n ^ int64(talker&2>>1) // some talkers' frames come swapped in pairs
 				s.Add(at(n), talker, number, testframes.Speech(number+int64(talker)))
 			}
@@ -125,6 +129,22 @@ func TestCapHoldsWithParity(t *testing.T) {
 		if got := float64(s.bytes) / bytesIn(at(frames), 1); got > kbps || got < 0.95*kbps {
 			t.Errorf("a cap of %v gave %.2f kbit/s", kbps, got)
 		}
+	}
+}
+
+func TestLimitStartsWithoutDebt(t *testing.T) {
+	s := newStream(Plan{})
+	for n := range int64(3010) {
+		if n == 3000 {
+			s.SetPlan(Plan{LinkKbps: 150})
+			s.SetCap(120)
+		}
+		s.Add(at(n), 1, n, testframes.Speech(n))
+		s.flush(t, at(n), func(f Frame) {
+			if codec.Layers(f.Data) < codec.MaxLayers {
+				t.Fatalf("frame %d was cut", n)
+			}
+		})
 	}
 }
 

@@ -44,7 +44,8 @@ func (r *repairer) forgotten(number int64) bool {
 }
 
 func (r *repairer) addFrame(number int64, data []byte) []byte {
-	if r.forgotten(number) {
+	// The mark of an end may yet be followed by the real frame.
+	if len(data) == 0 || r.forgotten(number) {
 		return nil
 	}
 	f := r.slot(number)
