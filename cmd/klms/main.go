@@ -52,7 +52,7 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(usageError)
-	root.AddCommand(newServeCommand(), newCallCommand(), newSimulateCommand())
+	root.AddCommand(newServeCommand(), newCallCommand(), newSimulateCommand(), newLoadtestCommand())
 	root.AddCommand(newEncodeCommand(), newTruncateCommand(), newDecodeCommand(), newInfoCommand())
 	return root
 }

@@ -61,8 +61,8 @@ func TestPeople(t *testing.T) {
 	p.await(row, "Muted for you")
 	p.hearsSilence()
 	p.press(row+".pin", keyEnter)
-	assert.Equal(t, "true", p.evaluate(row+".pin", "it.ariaPressed").Value)
 	p.hearsSpeech()
+	assert.Equal(t, "true", p.evaluate(row+".pin", "it.ariaPressed").Value)
 
 	p.click("#leave")
 	p.click("#join")

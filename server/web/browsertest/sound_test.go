@@ -40,7 +40,7 @@ set-default-source microphone
 
 func newSoundCard(t *testing.T) *soundCard {
 	t.Helper()
-	home, err := os.MkdirTemp("", "klms") // t.TempDir is too long for a socket's path
+	home, err := os.MkdirTemp("", "klms") //nolint:usetesting // t.TempDir is too long for a socket's path
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(home) })
 	socket, script := filepath.Join(home, "socket"), filepath.Join(home, "script")

@@ -5,6 +5,8 @@ import { announce, find, setText } from './dom.js';
 /** @typedef {import('../klms/call.js').Call} Call */
 /** @typedef {import('../klms/call.js').Participant} Participant */
 
+const REDRAW_MS = 50;
+
 const list = find('#people', HTMLElement);
 const template = find('#person', HTMLTemplateElement);
 
@@ -38,7 +40,16 @@ export function showPeople(call) {
   list.replaceChildren();
   update();
   announce(`You joined. ${rows.size === 1 ? 'Nobody else is here yet.' : `${rows.size} people are here.`}`);
-  call.addEventListener('participants', update);
+
+  // A crowd that joins at once is drawn once.
+  let timer = 0;
+  call.addEventListener('participants', () => {
+    timer ||= setTimeout(() => {
+      timer = 0;
+      update();
+    }, REDRAW_MS);
+  });
+  call.closed.then(() => clearTimeout(timer));
 }
 
 /**

@@ -1,0 +1,164 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/klms-voice/klms/internal/atomicfile"
+	"github.com/klms-voice/klms/internal/loadtest"
+)
+
+type loadtestFlags struct {
+	scenario loadtest.Scenario
+	impaired loadtest.Group
+
+	configPath, audioFolder, reportPath string
+	json                                bool
+}
+
+func newLoadtestCommand() *cobra.Command {
+	f := loadtestFlags{impaired: loadtest.Group{Name: "impaired"}}
+	cmd := &cobra.Command{
+		Use:   "loadtest [URL] --talkers N --listeners N --duration DUR [flags]",
+		Short: "Fill a room with real clients, and report what they heard",
+		Long: "Run real WebRTC clients against the room at URL, or against a server of its own.\n" +
+			"The duration starts when all have joined. The listeners' downlinks are the ones impaired.",
+		Example: "  klms loadtest --talkers 3 --listeners 100 --duration 30s --loss 10 --impaired 33 --report report.html\n" +
+			"  klms loadtest http://localhost:8080/r/lobby --config configs/loadtest/mixed-links.yaml",
+		Args: func(cmd *cobra.Command, args []string) error { return exactArgs(min(len(args), 1))(cmd, args) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.complete(cmd.Flags()); err != nil {
+				return err
+			}
+			return f.run(cmd, args)
+		},
+	}
+	flags, s, link := cmd.Flags(), &f.scenario, &f.impaired.Link
+	flags.SortFlags = false
+	flags.IntVar(&s.Talkers, "talkers", 3, "`N` clients talk, all at once")
+	flags.IntVar(&s.Listeners, "listeners", 10, "`N` clients only listen")
+	flags.DurationVar(&s.Duration, "duration", 10*time.Second, "talk for `DUR`")
+	flags.StringVar(&f.audioFolder, "audio", "", "say the WAV and FLAC files under `DIR` (default: a built-in synthetic clip)")
+	flags.BoolVar(&s.NoDTX, "no-dtx", false, "send frames through pauses too")
+	flags.Float64Var(&link.LossPercent, "loss", 0, "lose `PCT` percent of the packets")
+	flags.Float64Var(&link.Burst, "burst", 1, "lose them in runs of `LEN` packets on average; 1 loses them independently")
+	flags.DurationVar(&link.Jitter, "jitter", 0, "delay each packet at random by up to `DUR`")
+	flags.Float64Var(&link.Kbps, "link-kbps", 0, "a bottleneck of `N` kbit/s on IP bytes, with a 200 ms queue")
+	flags.Float64Var(&f.impaired.Percent, "impaired", 100, "give that link to `PCT` percent of the listeners, and a clean one to the rest")
+	flags.Uint64Var(&s.Seed, "seed", 1, "seed `N` of the links' randomness")
+	flags.IntVar(&s.Decode, "decode", 1, "run the codec for `N` listeners on each kind of link")
+	flags.StringVar(&f.configPath, "config", "", "YAML scenario `F`; a flag overrides it")
+	flags.Float64("min-delivered", 0, "fail if under `PCT` percent of the frames are delivered")
+	flags.Float64("max-concealed", 0, "fail if over `PCT` percent of the frames are concealed")
+	flags.Float64("max-clean-concealed", 0, "fail if the clean listeners conceal over `PCT` percent")
+	flags.Duration("max-delay", 0, "fail if the 99th percentile of delay is over `DUR`")
+	flags.BoolVar(&f.json, "json", false, "print the result as one JSON object")
+	flags.StringVar(&f.reportPath, "report", "", "write a report with plots to `F.html`")
+	return cmd
+}
+
+// complete makes the scenario from the file and then the flags.
+func (f *loadtestFlags) complete(flags *pflag.FlagSet) error {
+	s := &f.scenario
+	if f.configPath != "" {
+		given := map[pflag.Value]string{}
+		flags.Visit(func(flag *pflag.Flag) { given[flag.Value] = flag.Value.String() })
+		if err := s.Load(f.configPath); err != nil {
+			return err
+		}
+		for value, text := range given {
+			_ = value.Set(text) // it was parsed once already
+		}
+	}
+	override(&s.MinDelivered, flags, "min-delivered", flags.GetFloat64)
+	override(&s.MaxConcealed, flags, "max-concealed", flags.GetFloat64)
+	override(&s.MaxCleanConcealed, flags, "max-clean-concealed", flags.GetFloat64)
+	override(&s.MaxDelay, flags, "max-delay", flags.GetDuration)
+
+	switch {
+	case !(f.impaired.Percent >= 0 && f.impaired.Percent <= 100):
+		return errors.New("--impaired must be from 0 to 100 percent")
+	case slices.ContainsFunc([]string{"loss", "burst", "jitter", "link-kbps"}, flags.Changed):
+		if s.Groups = nil; f.impaired.Percent > 0 && f.impaired.Link != (loadtest.Link{Burst: 1}) {
+			s.Groups = []loadtest.Group{f.impaired}
+		}
+	case flags.Changed("impaired"):
+		return errors.New("--impaired needs a link to give: add --loss, --jitter or --link-kbps")
+	}
+	return s.Check()
+}
+
+// override sets an optional value if its flag was given.
+func override[T any](target **T, flags *pflag.FlagSet, name string, get func(string) (T, error)) {
+	if value, _ := get(name); flags.Changed(name) {
+		*target = &value
+	}
+}
+
+func (f *loadtestFlags) run(cmd *cobra.Command, args []string) error {
+	var report *atomicfile.File
+	if f.reportPath != "" { // first, so that a bad path does not cost a whole test
+		var err error
+		if report, err = atomicfile.Create(f.reportPath); err != nil {
+			return err
+		}
+		defer report.Discard()
+	}
+	result, err := f.measure(cmd, args)
+	if err != nil {
+		return err
+	}
+	if f.json {
+		err = json.NewEncoder(cmd.OutOrStdout()).Encode(result)
+	} else {
+		_, err = fmt.Fprint(cmd.OutOrStdout(), result.Summary())
+	}
+	if err == nil && report != nil {
+		if err = result.WriteReport(report); err == nil {
+			err = report.Commit()
+		}
+	}
+	if err == nil && len(result.Failures) > 0 {
+		err = errors.New("the load test failed: " + strings.Join(result.Failures, "; "))
+	}
+	return err
+}
+
+func (f *loadtestFlags) measure(cmd *cobra.Command, urls []string) (*loadtest.Result, error) {
+	speech, err := loadtest.LoadSpeech(f.audioFolder)
+	if err != nil {
+		return nil, err
+	}
+	if len(urls) == 0 {
+		url, stop, err := loadtest.Serve()
+		if err != nil {
+			return nil, err
+		}
+		defer stop()
+		urls = []string{url}
+	}
+	s := f.scenario
+	bar := newProgress(cmd, s.Duration.Milliseconds())
+	defer bar.clear()
+	return loadtest.Run(cmd.Context(), urls[0], s, speech, func(p loadtest.Progress) {
+		if bar.done = p.Elapsed.Milliseconds(); p.Elapsed == 0 {
+			bar.describe(fmt.Sprintf("%d of %d joined", p.Joined, s.Talkers+s.Listeners))
+		} else {
+			bar.describe(fmt.Sprintf("%.2f %% concealed", p.ConcealedPercent))
+		}
+	})
+}
+
+// describe draws the bar with a text in place of the command's name.
+func (p *progress) describe(text string) {
+	if p.draw(); p.bar != nil {
+		p.bar.Describe(text)
+	}
+}
