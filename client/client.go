@@ -83,7 +83,7 @@ type Client struct {
 	receiver  *pipeline.Receiver
 
 	rosterMu sync.Mutex
-	roster   []Participant
+	roster   map[uint16]Participant
 	speaking []uint16
 }
 
@@ -105,7 +105,7 @@ func Dial(ctx context.Context, roomURL string, options Options) (*Client, error)
 
 func newClient(options Options) *Client {
 	c := &Client{
-		options: options, epoch: time.Now(),
+		options: options, epoch: time.Now(), roster: map[uint16]Participant{},
 		captured: make(chan capturedFrame, capturedQueue), feedback: make(chan []byte, feedbackQueue),
 		sender: pipeline.NewSender(codec.EncoderOptions{DTX: !options.NoDTX, Backward: options.Backward}),
 	}

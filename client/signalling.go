@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -53,7 +54,8 @@ func (c *Client) join(ctx context.Context) error {
 	if reply.Type != signal.Welcome {
 		return refused(reply)
 	}
-	c.id, c.roster = reply.ID, reply.Participants
+	c.id = reply.ID
+	c.updateRoster(reply)
 	return c.peer.Accept(reply.SDP)
 }
 
@@ -89,27 +91,32 @@ func (c *Client) handle(data []byte) error {
 	}
 	c.rosterMu.Lock()
 	defer c.rosterMu.Unlock()
-	i := slices.IndexFunc(c.roster, func(p Participant) bool { return p.ID == m.ID })
-	switch {
-	case m.Type == signal.Error:
+	switch m.Type {
+	case signal.Error:
 		return refused(m)
-	case m.Type == signal.Speaking:
+	case signal.Speaking:
 		c.speaking = m.IDs
-	case m.Type == signal.Changed && i < 0:
-		c.roster = append(c.roster, m.Participant)
-	case m.Type == signal.Changed:
-		c.roster[i] = m.Participant
-	case m.Type == signal.Left && i >= 0:
-		c.roster = slices.Delete(c.roster, i, i+1)
+	case signal.Roster:
+		c.updateRoster(m)
+	default: // from a newer server
 	}
 	return nil
 }
 
-// Participants lists everyone in the room, the Client included, in the order of joining.
+func (c *Client) updateRoster(m signal.Message) {
+	for _, p := range m.Participants {
+		c.roster[p.ID] = p
+	}
+	for _, id := range m.IDs {
+		delete(c.roster, id)
+	}
+}
+
+// Participants lists everyone in the room, the Client included, in the order of their IDs.
 func (c *Client) Participants() []Participant {
 	c.rosterMu.Lock()
 	defer c.rosterMu.Unlock()
-	return slices.Clone(c.roster)
+	return slices.SortedFunc(maps.Values(c.roster), func(a, b Participant) int { return int(a.ID) - int(b.ID) })
 }
 
 // Speaking lists the IDs of those who are speaking.

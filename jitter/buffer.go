@@ -73,6 +73,7 @@ type Buffer struct {
 	newestPause bool
 	protection  time.Duration
 	protectedAt time.Duration
+	resumedAt   time.Duration // after the last pause
 
 	playout
 }
@@ -109,10 +110,7 @@ func (b *Buffer) Push(now time.Duration, frame Frame) {
 	if frame.Protection > 0 {
 		b.protection, b.protectedAt = frame.Protection, now
 	}
-	// The mark of a pause is sent whenever the pause is noticed.
-	if !frame.Recovered && len(frame.Data) > 0 || b.delays.weight == 0 {
-		b.delays.add(now, now-position(frame.Number))
-	}
+	b.measure(now, frame)
 	s := &b.slots[frame.Number&(capacity-1)]
 	s.number, s.valid, s.recovered, s.size = frame.Number, true, frame.Recovered, uint8(copy(s.data[:], frame.Data))
 
@@ -124,6 +122,20 @@ func (b *Buffer) Push(now time.Duration, frame Frame) {
 	if frame.Number >= b.newest {
 		b.newest, b.newestPause = frame.Number, pause
 		b.next = max(b.next, b.newest-capacity+1)
+	}
+}
+
+// measure notes a frame's delay, unless it may be late for reasons other than the
+// link: a recovered frame, the mark of a pause, or the frames that a talker starts
+// with, which can be from before the server chose to forward it.
+func (b *Buffer) measure(now time.Duration, frame Frame) {
+	if b.newestPause && !isPause(frame.Data) {
+		b.resumedAt = now
+	}
+	transit := now - position(frame.Number)
+	doubtful := frame.Recovered || len(frame.Data) == 0 || now == b.resumedAt
+	if !doubtful || b.delays.stale(now) || transit < b.delays.extremes().least && len(frame.Data) > 0 {
+		b.delays.add(now, transit)
 	}
 }
 
@@ -170,8 +182,14 @@ func (b *Buffer) Idle() bool { return b.unfed >= idleFrames && (!b.started || b.
 // Speaking reports whether speech is playing, as opposed to a pause.
 func (b *Buffer) Speaking() bool { return !b.paused }
 
-// Layers is the number of layers in the last frame played, or 0 if it was made up.
-func (b *Buffer) Layers() int { return b.layers }
+// Playing returns the frame being played, or nothing if the audio is made up. It is
+// valid until the next Push.
+func (b *Buffer) Playing() []byte {
+	if s := b.frame(b.played); s != nil && b.unfed == 0 {
+		return s.data[:s.size]
+	}
+	return nil
+}
 
 // Delay is how long a prompt frame now waits to be played.
 func (b *Buffer) Delay() time.Duration { return b.delay }

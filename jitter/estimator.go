@@ -35,14 +35,19 @@ type estimator struct {
 
 type period struct{ least, most time.Duration }
 
+// stale reports whether no transit time is recent enough to go by.
+func (e *estimator) stale(now time.Duration) bool {
+	return e.weight == 0 || now-e.periodStart > periods*periodLimit
+}
+
 func (e *estimator) add(now, transit time.Duration) {
-	switch age := now - e.periodStart; {
-	case e.weight == 0 || age > periods*periodLimit:
+	switch {
+	case e.stale(now):
 		for i := range e.recent {
 			e.recent[i] = period{transit, transit}
 		}
 		e.weight, e.frames, e.periodStart = max(e.weight, 1), 0, now
-	case e.frames >= periodFrames || age > periodLimit:
+	case e.frames >= periodFrames || now-e.periodStart > periodLimit:
 		e.forgetIfCalm()
 		copy(e.recent[1:], e.recent[:])
 		e.recent[0], e.frames, e.periodStart = period{transit, transit}, 0, now

@@ -29,7 +29,6 @@ type playout struct {
 	concealed int // of those, in place of speech
 	offTarget int // frames for which the delay has been wrong
 	unchanged int // frames since speech was last stretched
-	layers    int
 	delay     time.Duration
 }
 
@@ -92,7 +91,7 @@ func (b *Buffer) play(pcm []int16, s *slot, at time.Duration) {
 	frame := s.data[:s.size]
 	damaged := b.decoder.Decode(pcm, frame) != nil
 	b.played, b.next = b.next, b.next+1
-	b.paused, b.layers = isPause(frame), codec.Layers(frame)
+	b.paused = isPause(frame)
 	switch {
 	case b.paused: // so the frames missing before it were most likely pause too
 	case damaged:
@@ -112,7 +111,6 @@ func (b *Buffer) play(pcm []int16, s *slot, at time.Duration) {
 
 // makeUp conceals a frame, or goes on with the comfort noise.
 func (b *Buffer) makeUp(pcm []int16) {
-	b.layers = 0
 	if b.unfed >= idleFrames {
 		b.paused = true
 		clear(pcm)

@@ -12,8 +12,9 @@ import (
 
 const (
 	maxParticipants = 5000
-	// speakingInterval is how often a room may be told who is speaking.
-	speakingInterval = 250 * time.Millisecond
+	// newsInterval is how often a room is told who came, went and is speaking.
+	// Gathering the news keeps a crowd's arrival from costing a message for every pair.
+	newsInterval = 250 * time.Millisecond
 	// idRest is how long a talker number stays unused, so that listeners have
 	// forgotten its last owner's stream.
 	idRest = 30 * time.Second
@@ -32,6 +33,8 @@ type conference struct {
 	sessions []*session
 	freeAt   []time.Duration // when each talker number, less 1, may be given out
 	speaking []uint16
+	changed  bool // the roster, since it was last announced
+	left     []uint16
 }
 
 func newConference(name string, talkers int, now func() time.Duration) *conference {
@@ -41,24 +44,34 @@ func newConference(name string, talkers int, now func() time.Duration) *conferen
 }
 
 func (c *conference) run() {
-	ticker := time.NewTicker(speakingInterval)
+	ticker := time.NewTicker(newsInterval)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-c.flush.C:
 			c.media.Flush(c.now())
 		case <-ticker.C:
-			c.announceSpeaking()
+			c.announce()
 		case <-c.done:
 			return
 		}
 	}
 }
 
-func (c *conference) announceSpeaking() {
+func (c *conference) announce() {
 	speaking := c.media.Speaking(c.now())
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.changed {
+		news := signal.Message{Type: signal.Roster, IDs: c.left}
+		for _, s := range c.sessions {
+			if s.changed {
+				news.Participants, s.changed = append(news.Participants, s.who), false
+			}
+		}
+		c.broadcast(news)
+		c.changed, c.left = false, nil
+	}
 	if !slices.Equal(speaking, c.speaking) {
 		c.speaking = speaking
 		c.broadcast(signal.Message{Type: signal.Speaking, IDs: speaking})
@@ -80,8 +93,7 @@ func (c *conference) add(s *session, answer string) bool {
 	}
 	c.freeAt[i], s.who.ID = math.MaxInt64, uint16(i+1)
 	s.member = c.media.Join(s.who.ID, s.sendMedia)
-	c.broadcast(signal.Message{Type: signal.Changed, Participant: s.who})
-	c.sessions = append(c.sessions, s)
+	c.sessions, c.changed, s.changed = append(c.sessions, s), true, true
 
 	welcome := signal.Message{Type: signal.Welcome, Participant: signal.Participant{ID: s.who.ID}, SDP: answer}
 	for _, other := range c.sessions {
@@ -100,15 +112,14 @@ func (c *conference) remove(s *session) {
 	defer c.mu.Unlock()
 	c.sessions = slices.DeleteFunc(c.sessions, func(other *session) bool { return other == s })
 	c.freeAt[s.who.ID-1] = c.now() + idRest
-	c.broadcast(signal.Message{Type: signal.Left, Participant: signal.Participant{ID: s.who.ID}})
+	c.left, c.changed = append(c.left, s.who.ID), true
 }
 
 func (c *conference) setMuted(s *session, muted bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if s.who.Muted != muted {
-		s.who.Muted = muted
-		c.broadcast(signal.Message{Type: signal.Changed, Participant: s.who})
+		s.who.Muted, c.changed, s.changed = muted, true, true
 	}
 }
 

@@ -43,6 +43,7 @@ type session struct {
 	conference *conference
 	peer       *rtc.Peer
 	who        signal.Participant // guarded by the conference's lock
+	changed    bool               // likewise: who is yet to be announced
 	member     *room.Member
 	joined     atomic.Bool // member is set
 	connected  atomic.Bool

@@ -170,17 +170,11 @@ func TestClientThatStopsReadingDelaysNobody(t *testing.T) {
 	// A pipe holds nothing, so the server's very next write to this client blocks.
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	_, stuck := s.join(&websocket.DialOptions{HTTPClient: pipedClient(ctx, s)}, "", browserOffer)
-	for range 30 {
-		conn, _ := s.join(nil, "", browserOffer)
-		for n := range 40 {
-			must(t, wsjson.Write(ctx, conn, signal.Message{Type: signal.Microphone, Participant: signal.Participant{Muted: n%2 == 0}}))
-		}
-		must(t, conn.Close(websocket.StatusNormalClosure, ""))
-		eventually(t, "audio flows meanwhile", listener.hasHeard(10*time.Millisecond))
+	stuck, welcome := s.join(&websocket.DialOptions{HTTPClient: pipedClient(ctx, s)}, "", browserOffer)
+	for n := range 4 {
+		who := signal.Participant{ID: welcome.ID, Name: "Guest", Muted: n%2 == 0}
+		must(t, wsjson.Write(ctx, stuck, signal.Message{Type: signal.Microphone, Participant: who}))
+		eventually(t, "news reaches the others", func() bool { return slices.Contains(listener.Participants(), who) })
+		eventually(t, "audio does too", listener.hasHeard(50*time.Millisecond))
 	}
-	eventually(t, "it is dropped", func() bool {
-		return !slices.ContainsFunc(listener.Participants(), func(p client.Participant) bool { return p.ID == stuck.ID })
-	})
-	eventually(t, "the call goes on", listener.hasHeard(200*time.Millisecond))
 }

@@ -17,7 +17,7 @@ const (
 	messagesPerSecond = 100
 	messageBurst      = 200
 	// maxQueued is how many messages may wait for a client before it is dropped.
-	maxQueued = 1024
+	maxQueued = 256
 	// farewellTime is how long a client has to take its error message.
 	farewellTime = time.Second
 )

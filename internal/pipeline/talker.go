@@ -12,7 +12,8 @@ import (
 type TalkerStats struct {
 	ID       uint16
 	Speaking bool
-	Layers   int // of the last frame; 0 if it was concealed or comfort noise
+	Layers   int  // of the last frame; 0 if it was concealed or comfort noise
+	Backward bool // the last frame was in the codec's backward mode
 	HighBand codec.HighBand
 	Delay    time.Duration // in the playout buffer
 }
@@ -50,7 +51,8 @@ func (t *Talker) Render(now time.Duration, samples int) {
 
 // Stats describes the talker now.
 func (t *Talker) Stats() TalkerStats {
-	stats := TalkerStats{ID: t.id, Speaking: t.buffer.Speaking(), Layers: t.buffer.Layers(), Delay: t.buffer.Delay()}
+	frame := t.buffer.Playing()
+	stats := TalkerStats{ID: t.id, Speaking: t.buffer.Speaking(), Layers: codec.Layers(frame), Backward: codec.IsBackward(frame), Delay: t.buffer.Delay()}
 	if t.decoder != nil {
 		stats.HighBand = t.decoder.HighBand()
 	}

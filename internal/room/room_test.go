@@ -156,6 +156,19 @@ func TestFirstSyllableAmongOpenMicrophones(t *testing.T) {
 	if got := l.played[speaker.id]; got < len(onset) {
 		t.Errorf("%d frames were heard of a syllable of %d", got, len(onset))
 	}
+	// Starting with earlier frames must not leave a talker behind the others.
+	for range 3 {
+		m.run(100)
+		speaker.level = loud
+		m.run(50)
+		talkers := l.receiver.Talkers()
+		i := slices.IndexFunc(talkers, func(t *pipeline.Talker) bool { return t.Stats().ID == speaker.id })
+		if delay := talkers[i].Stats().Delay; delay > 55*time.Millisecond {
+			t.Errorf("a second into a turn its delay is %v", delay)
+		}
+		speaker.level = noise + 20
+		m.run(400)
+	}
 }
 
 func TestPinAndMuteAreTheListenersOwn(t *testing.T) {

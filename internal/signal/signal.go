@@ -28,8 +28,7 @@ const (
 // Messages from the server.
 const (
 	Welcome  Type = "welcome"
-	Changed  Type = "participant"
-	Left     Type = "left"
+	Roster   Type = "roster"
 	Speaking Type = "speaking"
 	Error    Type = "error"
 )
