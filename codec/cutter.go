@@ -10,6 +10,7 @@ const (
 	// The usual sizes in bytes of a frame with side information, and of each further layer.
 	usualSideBytes  = 39
 	usualLayerBytes = 6
+	sideMargin = 5
 )
 
 // A Cutter cuts one talker's frames to a mean size. It holds the number of
@@ -22,8 +23,13 @@ type Cutter struct {
 // Cut returns the prefix of data to send so that frames average at most
 // meanBytes, or the core if that is larger. meanBytes may change on any frame.
 func (c *Cutter) Cut(data []byte, meanBytes float32) []byte {
-	allowance := meanBytes + c.credit/repayFrames
-	data = Truncate(data, int(SideLayers+0.5+(allowance-usualSideBytes)/usualLayerBytes))
+	spare := meanBytes + c.credit/repayFrames - usualSideBytes
+	layers := CoreLayers
+	// The side information is worth far more than the layers above it, so it goes last by a margin.
+	if spare > -sideMargin {
+		layers = SideLayers + int(spare/usualLayerBytes)
+	}
+	data = Truncate(data, layers)
 	c.credit = min(max(c.credit+meanBytes-float32(len(data)), -repayFrames*meanBytes), repayFrames*meanBytes/2)
 	return data
 }

@@ -3,14 +3,11 @@ package codec
 import (
 	"github.com/klms-voice/klms/codec/internal/abwe"
 	"github.com/klms-voice/klms/codec/internal/conceal"
-	"github.com/klms-voice/klms/codec/internal/dsp"
 	"github.com/klms-voice/klms/codec/internal/frame"
-	"github.com/klms-voice/klms/codec/internal/highband"
 	"github.com/klms-voice/klms/codec/internal/lowband"
 	"github.com/klms-voice/klms/codec/internal/mdct"
 	"github.com/klms-voice/klms/codec/internal/qmf"
 	"github.com/klms-voice/klms/codec/internal/refine"
-	"github.com/klms-voice/klms/codec/internal/tune"
 )
 
 // HighBand says where the 4-8 kHz band of a decoded frame came from.
@@ -38,7 +35,9 @@ type Decoder struct {
 	noABWE   bool
 	state    decoderState
 	highBand HighBand
-	signal mdct.Levels
+	// The end of the last frame, which concealment and comfort noise go on from.
+	last sound
+	lastLag int
 
 	frame     frame.Frame
 	low       lowband.Decoder
@@ -65,45 +64,50 @@ func (d *Decoder) Decode(pcm []int16, data []byte) error {
 	if len(pcm) != FrameSamples {
 		return ErrFrameSize
 	}
-	var err error
 	switch {
 	case len(data) == 0:
-		d.conceal()
+		return d.Conceal(pcm)
 	case !d.frame.ReadCore(data):
-		d.conceal()
-		err = ErrDamaged
+		_ = d.Conceal(pcm) // the size was checked
+		return ErrDamaged
 	case IsSilence(data):
-		d.describePause()
+		d.pause()
 	default:
-		d.synthesis.noise.Seed(Truncate(data, CoreLayers))
-		d.decode(len(data) >= frame.Header(data[0]).End(SideLayers))
+		d.decode(data)
 	}
-	if d.state == waiting {
-		clear(pcm)
-		return err
-	}
-	d.synthesis.play((*[FrameSamples]int16)(pcm), d.highBand != HighBandOff)
-	return err
+	d.play(pcm)
+	return nil
 }
 
-// Conceal writes FrameSamples samples to pcm in place of a lost frame. After a
-// silence descriptor it goes on with the comfort noise.
-func (d *Decoder) Conceal(pcm []int16) error { return d.Decode(pcm, nil) }
+func (d *Decoder) play(pcm []int16) {
+	d.synthesis.play((*[FrameSamples]int16)(pcm), d.highBand != HighBandOff)
+}
 
 // decode readies the synthesis for a frame of speech whose core has been read.
-func (d *Decoder) decode(hasSide bool) {
+func (d *Decoder) decode(data []byte) {
 	f, s := &d.frame, &d.synthesis
-	d.state = playing
 	f.Describe()
 	var core qmf.Band
 	d.low.Decode(&core, &f.Low, &f.Predictor)
 	s.start(&core)
-	s.lowNoise, d.signal = f.Envelope.Fill(), f.Envelope.Signal
+	s.lowNoise = f.Envelope.Fill()
+	// Every decoder then draws the same noise, whatever it heard before.
+	s.noise.Seed(Truncate(data, CoreLayers))
 
-	if !hasSide {
-		d.estimateHighBand()
-		return
+	switch {
+	case len(data) >= frame.Header(data[0]).End(SideLayers):
+		d.decodeUpperLayers()
+	case d.noABWE:
+		d.highBand = HighBandOff
+	default:
+		s.high, d.highBand = d.extender.Estimate(&s.spectra[refine.Low], f), HighBandEstimated
 	}
+	d.state, d.lastLag = playing, f.Low.LastLag()
+	d.last = soundOf(&f.Envelope.Signal, &s.high.Intensities, mdct.Blocks-1)
+}
+
+func (d *Decoder) decodeUpperLayers() {
+	f, s := &d.frame, &d.synthesis
 	f.CodeSide()
 	d.extender.Learn(&s.spectra[refine.Low], f)
 	s.high, d.highBand = f.Parameters, HighBandParametric
@@ -115,53 +119,24 @@ func (d *Decoder) decode(hasSide bool) {
 	}
 }
 
-func (d *Decoder) estimateHighBand() {
-	d.highBand = HighBandOff
-	if !d.noABWE {
-		d.synthesis.high, d.highBand = d.extender.Estimate(&d.synthesis.spectra[refine.Low], &d.frame), HighBandEstimated
-	}
-}
-
-// describePause takes the comfort noise from a silence descriptor. Each
-// describes one frame of a random signal, so they are averaged.
-func (d *Decoder) describePause() {
-	f, s := &d.frame, &d.synthesis
+// pause takes the comfort noise from a silence descriptor whose core has been
+// read. Each describes one frame of a random signal, so they are averaged.
+func (d *Decoder) pause() {
+	const newestShare = 0.4
+	f := &d.frame
 	f.Describe()
 	f.CodeSide()
-	share := float32(1)
+	second := soundOf(&f.Envelope.Signal, &f.Parameters.Intensities, 1)
+	noise := soundOf(&f.Envelope.Signal, &f.Parameters.Intensities, 0).towards(&second, 0.5, 0)
 	if d.state == paused {
-		share = descriptorShare
+		noise = d.last.towards(&noise, newestShare, 0)
 	}
-	s.glide(&f.Envelope.Signal, &f.Parameters, share)
-	d.state, d.highBand, d.low = paused, HighBandParametric, lowband.Decoder{}
-	s.start(&qmf.Band{})
-}
-
-// descriptorShare is the weight of the newest silence descriptor in the comfort noise.
-const descriptorShare = 0.4
-
-var concealNoise, concealHigh = tune.F("CNOISE", -0.5), tune.F("CHIGH", 0)
-
-// conceal readies the synthesis for a frame that did not come.
-func (d *Decoder) conceal() {
-	s := &d.synthesis
-	var core qmf.Band
-	if d.state == playing || d.state == concealing {
-		if d.state == playing {
-			d.concealer.Start(d.low.History())
-		}
-		fade, noisy := d.concealer.Next(&core, d.low.History())
-		d.low.Substitute(&core)
-		if d.state == playing {
-			for b := range s.lowNoise { for g := range s.lowNoise[b] {
-				s.lowNoise[b][g] = max(d.synthesis.lowNoise[1][g], d.signal[1][g]+concealNoise+0.5*dsp.Log2(noisy+1e-3))
-			}}
-			for i := range highband.Bands { s.high.Intensities[highband.Bands+i] += concealHigh; s.high.Intensities[i] = s.high.Intensities[highband.Bands+i] }
-		}
-		s.fade(dsp.Log2(fade))
-		d.state, d.highBand = concealing, min(d.highBand, HighBandEstimated)
+	d.state, d.highBand, d.last, d.low = paused, HighBandParametric, noise, lowband.Decoder{}
+	for b := range mdct.Blocks {
+		d.synthesis.fillWith(&noise, b, 0, 0)
 	}
-	s.start(&core)
+	d.synthesis.high.Coherence = f.Parameters.Coherence
+	d.synthesis.start(&qmf.Band{})
 }
 
 // IsBackward reports whether a frame is sound and in the backward mode.

@@ -44,26 +44,14 @@ func (s *synthesis) start(core *qmf.Band) {
 // silentLevel is far below the least significant bit.
 const silentLevel = -20
 
-// fade lowers what is filled in by so many octaves.
-func (s *synthesis) fade(octaves float32) {
-	for _, levels := range [...][]float32{s.lowNoise[0][:], s.lowNoise[1][:], s.high.Intensities[:]} {
-		for i := range levels {
-			levels[i] = max(levels[i]+octaves, silentLevel)
-		}
+// fillWith makes a block's noise that of a sound, with each band moved by so many octaves.
+func (s *synthesis) fillWith(noise *sound, block int, low, high float32) {
+	for g, level := range &noise.low {
+		s.lowNoise[block][g] = level + low
 	}
-}
-
-// glide moves what is filled in towards a steady noise with these levels.
-func (s *synthesis) glide(low *mdct.Levels, high *highband.Parameters, share float32) {
-	for g := range mdct.Groups {
-		level := dsp.Mix(s.lowNoise[0][g], float32(0.5*(low[0][g]+low[1][g])), share)
-		s.lowNoise[0][g], s.lowNoise[1][g] = level, level
+	for i, level := range &noise.high {
+		s.high.Intensities[block*highband.Bands+i] = level + high
 	}
-	for i := range highband.Bands {
-		level := dsp.Mix(s.high.Intensities[i], float32(0.5*(high.Intensities[i]+high.Intensities[highband.Bands+i])), share)
-		s.high.Intensities[i], s.high.Intensities[highband.Bands+i] = level, level
-	}
-	s.high.Coherence = high.Coherence
 }
 
 // play fills in what is missing and writes the frame.

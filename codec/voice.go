@@ -10,14 +10,16 @@ const (
 	// as the minima of eight spans.
 	floorSpans      = 8
 	floorSpanFrames = 13
-	// speechMargin is how far above the floor speech lies, as a mean over the
-	// bands in octaves of power. Steady noise reaches about half of it.
-	speechMargin = 1.0
+	// speechMargin is how far above the floor speech lies, in octaves of power
+	// beyond noiseAllowance, summed over the bands.
+	speechMargin = 2
 	// noiseAllowance is how far steady noise swings above its own minimum.
 	noiseAllowance = 1.6
 	// Power below audible (about -70 dBFS) is never speech. Power above loud
-	// (about -30 dBFS) is never only background, so music and held notes pass.
+	// (about -30 dBFS) is never only background, nor is a held note above
+	// about -50 dBFS.
 	audiblePower = 100
+	notePower = 1e4
 	loudPower    = 1e6
 	// hangoverFrames keeps the quiet ends of words, and the gaps between them.
 	hangoverFrames = 15
@@ -50,11 +52,21 @@ func (v *voiceDetector) listen(spectra *[2]mdct.Spectrum) {
 		margin += max(dsp.Log2(power/v.floor(i, power))-noiseAllowance, 0)
 	}
 	v.frames = v.frames%(floorSpans*floorSpanFrames) + 1
-	if total > loudPower || total > audiblePower && margin > speechMargin*2 {
+	if total > loudPower || total > notePower && isNote(&spectra[0], total) || total > audiblePower && margin > speechMargin {
 		v.hangover = hangoverFrames
 	} else if v.hangover > 0 {
 		v.hangover--
 	}
+}
+
+// isNote reports whether a third of the power lies in one group of bins, above the rumble and hum.
+func isNote(low *mdct.Spectrum, power float32) bool {
+	for k := 2 * mdct.GroupBins; k < mdct.Bins; k += mdct.GroupBins {
+		if dsp.Energy(low[0][k:][:mdct.GroupBins])+dsp.Energy(low[1][k:][:mdct.GroupBins]) > power*mdct.Blocks*mdct.Bins/3 {
+			return true
+		}
+	}
+	return false
 }
 
 // floor takes in a band's power and returns its noise floor. A stream starts

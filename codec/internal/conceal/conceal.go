@@ -11,71 +11,100 @@ import (
 )
 
 const (
-	// matchSamples of the latest output are compared with earlier ones to find the period.
-	matchSamples = 80
-	lagCount     = lowband.MaxLag - lowband.MinLag + 1
-	reach        = 152
+	lagCount = lowband.MaxLag - lowband.MinLag + 1
+	// reach is how much residual is kept: the longest period and its neighbours.
+	reach = 152
 )
 
 var (
-	fade0, fade1 = tune.F("FADE0", 0.8), tune.F("FADE1", 0.6)
 	voicedLo, voicedHi = tune.F("VLO", 0.2), tune.F("VHI", 0.6)
-	matchN = tune.I("MATCH", 64)
+	matchN = tune.I("MATCH", 40)
 	widen = tune.F("CWIDEN", 0.995)
-	smooth = tune.F("CSMOOTH", 0.1)
-	trend = tune.F("CTREND", 1)
+	trend = tune.F("CTREND", 0.6)
+	trendKnown = tune.F("CTREND2", 0.3)
+	maxGlide = tune.F("GLIDE", 0.2)
+	glideShare = tune.F("GLIDES", 1)
+	lpcShare = tune.F("CLPC", 0.5)
+	stated = tune.F("CSTATED", 0.1)
 )
+
+// A Course says where a lost frame should lead.
+type Course struct {
+	// Fade is the change of level over the frame, in octaves.
+	Fade float32
+	// Next is the frame after it, or nil.
+	Next *lowband.Frame
+}
 
 // A Concealer fills one run of lost frames.
 type Concealer struct {
-	predictor lpc.Predictor
-	residual  [reach + qmf.BandSamples]float32
-	lag       int
-	// periodGain scales each repetition of the period.
-	periodGain float32
-	voicing    float32
-	lost       int
+	lsf      lpc.LSF
+	residual [reach + qmf.BandSamples]float32
+	lag      float32
+	// decay is the gain from one period to the next before the loss, at most 1.
+	decay   float32
+	voicing float32
 }
 
-// Start studies the output before the loss.
-func (c *Concealer) Start(history *[lowband.HistorySamples]float32) {
-	lsf := lowband.FitSpectrum((*[lowband.WindowSamples]float32)(history[lowband.HistorySamples-lowband.WindowSamples:]))
-	*c = Concealer{predictor: lsf.Predictor()}
-	c.predictor.Residual(c.residual[qmf.BandSamples:], history[lowband.HistorySamples-reach-lpc.Order:])
+// Start studies the output before the loss. lag is the last pitch that was received, or 0.
+func (c *Concealer) Start(history *[lowband.HistorySamples]float32, lag int) {
+	c.lsf = lowband.FitSpectrum((*[lowband.WindowSamples]float32)(history[lowband.HistorySamples-lowband.WindowSamples:]))
+	predictor := c.lsf.Predictor()
+	predictor.Residual(c.residual[qmf.BandSamples:], history[lowband.HistorySamples-reach-lpc.Order:])
 
 	latest := history[lowband.HistorySamples-matchN:]
 	earlier := history[lowband.HistorySamples-matchN-lowband.MaxLag:]
-	var products [lagCount]float32
-	dsp.Combine(products[:], latest, earlier, 1)
-	own, best := dsp.Energy(latest)+1, float32(-1)
-	for i, product := range products {
+	var match [lagCount]float32 // for the lag MaxLag-i
+	dsp.Combine(match[:], latest, earlier, 1)
+	own, best, bestScore := dsp.Energy(latest)+1, 0, float32(-2)
+	for i := range match {
 		energy := dsp.Energy(earlier[i:][:matchN]) + 1
-		if match := product / dsp.Sqrt(own*energy); match > best {
-			best, c.lag = match, lowband.MaxLag-i
-			// A sound that was fading goes on fading.
-			c.periodGain = dsp.Mix(1, min(dsp.Sqrt(own/energy), 1), trend)
+		match[i] /= dsp.Sqrt(own * energy)
+		score := match[i]
+		if off := lowband.MaxLag - i - lag; 8*max(off, -off) < lag {
+			score += stated
+		}
+		if score > bestScore {
+			best, bestScore, c.decay = i, score, min(dsp.Sqrt(own/energy), 1)
 		}
 	}
-	c.voicing = dsp.Clamp((best-voicedLo)/(voicedHi-voicedLo), 0, 1)
-	c.periodGain *= dsp.Sqrt(c.voicing)
+	c.lag = float32(lowband.MaxLag - best)
+	if best > 0 && best < lagCount-1 {
+		// The top of a parabola through the three best matches lies between samples.
+		longer, shorter := match[best]-match[best-1], match[best]-match[best+1]
+		c.lag += dsp.Clamp(0.5*(shorter-longer)/(dsp.Abs(shorter+longer)+1e-6), -0.5, 0.5)
+	}
+	c.voicing = dsp.Clamp((match[best]-voicedLo)/(voicedHi-voicedLo), 0, 1)
 }
 
-// Next returns in dst the periodic part of the next lost frame. It reports how
-// far the sound has faded since the frame before, and the share of its power
-// that is not periodic, which the caller fills with noise.
-func (c *Concealer) Next(dst *qmf.Band, history *[lowband.HistorySamples]float32) (fade, noisy float32) {
-	fade = fade0
-	if c.lost++; c.lost > 1 {
-		fade = fade1
+// Noisiness is the share of the power that is not periodic. The caller fills it with noise.
+func (c *Concealer) Noisiness() float32 { return 1 - float32(c.voicing*c.voicing) }
+
+// Next returns in dst the periodic part of the next lost frame.
+func (c *Concealer) Next(dst *qmf.Band, history *[lowband.HistorySamples]float32, course Course) {
+	endLag, t := c.lag, trend
+	if next := course.Next; next != nil && next.Kind != lowband.Backward {
+		t = trendKnown
+		if lag := float32(next.FirstLag()); dsp.Abs(lag-c.lag) < maxGlide*c.lag {
+			endLag = dsp.Mix(c.lag, lag, glideShare)
+		}
+		for i, frequency := range next.LSF() {
+			c.lsf[i] = dsp.Mix(c.lsf[i], frequency, lpcShare)
+		}
 	}
-	gain := c.periodGain * dsp.Exp2(dsp.Log2(fade)*float32(c.lag)/qmf.BandSamples)
+	// A sound that was fading goes on fading.
+	gain := dsp.Mix(1, c.decay, t) * dsp.Sqrt(c.voicing) * dsp.Exp2(course.Fade*c.lag/qmf.BandSamples)
 	copy(c.residual[:], c.residual[qmf.BandSamples:])
-	for n := reach; n < len(c.residual); n++ {
-		// Each repetition is a little duller, which keeps it from buzzing.
-		period := c.residual[n-c.lag-1:]
-		c.residual[n] = dsp.Flush(gain * dsp.Mix(period[1], float32(0.5*(period[0]+period[2])), smooth))
+	for n := range qmf.BandSamples {
+		lag := dsp.Mix(c.lag, endLag, float32(n)/qmf.BandSamples)
+		whole := int(lag)
+		// Interpolating dulls each repetition a little, which keeps it from buzzing.
+		period := c.residual[reach+n-whole-1:]
+		c.residual[reach+n] = dsp.Flush(gain * dsp.Mix(period[1], period[0], lag-float32(whole)))
 	}
-	c.predictor = c.predictor.Widened(widen)
-	c.predictor.Continue(dst[:], history[:], c.residual[reach:])
-	return fade, 1 - float32(c.voicing*c.voicing)
+	c.lag = endLag
+	c.lsf.Stabilize()
+	predictor := c.lsf.Predictor()
+	predictor = predictor.Widened(widen)
+	predictor.Continue(dst[:], history[:], c.residual[reach:])
 }

@@ -58,8 +58,8 @@ func (f *Frame) CodeSide() {
 }
 
 var (
-	maskLow, maskHigh = tune.F("ML", 0.3), tune.F("MH", 0.5)
-	maskTilt, maskOff, maskHTilt = tune.F("MT", 0.05), tune.F("MO", 2), tune.F("MHT", 0.05)
+	maskLow, maskHigh = tune.F("ML", 0.3), tune.F("MH", 0.7)
+	maskTilt, maskOff, maskHTilt = tune.F("MT", 0.09), tune.F("MO", 1.5), tune.F("MHT", 0.05)
 	maskErr, maskTop = tune.F("ME", 0), tune.F("MTOP", 0.5)
 	maskBack = tune.F("MB", 0)
 )

@@ -31,8 +31,8 @@ var (
 		logUnit:  tune.F("UNIT", 4), keep: tune.F("KEEP", 0.6),
 	}
 	backwardAdaptation = adaptation{
-		Settings: klms.Settings{Step: tune.F("BMU", 0.2), Tracking: tune.F("BTRK", 0.02), Floor: tune.F("BFLOOR", 0.002), Quadratic: tune.F("BQUAD", 1), Limit: 16},
-		logUnit:  tune.F("BUNIT", 5), keep: tune.F("BKEEP", 0.99),
+		Settings: klms.Settings{Step: tune.F("BMU", 0.3), Tracking: tune.F("BTRK", 0.005), Floor: tune.F("BFLOOR", 0.002), Quadratic: tune.F("BQUAD", 1), Limit: 16},
+		logUnit:  tune.F("BUNIT", 7), keep: tune.F("BKEEP", 0.99),
 	}
 )
 

@@ -7,6 +7,8 @@
 package lowband
 
 import (
+	"cmp"
+
 	"github.com/klms-voice/klms/codec/internal/dsp"
 	"github.com/klms-voice/klms/codec/internal/entropy"
 	"github.com/klms-voice/klms/codec/internal/lpc"
@@ -209,3 +211,9 @@ func (f *Frame) PitchGain(subframe int) float32 {
 	}
 	return dsp.Clamp(gain, 0, 1)
 }
+
+// FirstLag is the pitch period in the first half of the frame, or 0.
+func (f *Frame) FirstLag() int { return cmp.Or(f.Lags[0], f.Lags[1]) }
+
+// LastLag is the pitch period in the second half of the frame, or 0.
+func (f *Frame) LastLag() int { return cmp.Or(f.Lags[Subframes-1], f.Lags[Subframes-2]) }

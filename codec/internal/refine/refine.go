@@ -32,9 +32,9 @@ const (
 
 var (
 	deadZone  = tune.F("DZ", 1.2)
-	firstCell = tune.F("CELL", 1.4)
+	firstCell = tune.F("CELL", 1.6)
 	centroid  = tune.F("CENT", 0.06)
-	zeroRoom  = tune.F("ZROOM", 0.45)
+	zeroRoom  = tune.F("ZROOM", 0.3)
 )
 
 // The entropy tables of the refinement.
