@@ -4,13 +4,28 @@ package signal
 
 import "regexp"
 
-// SocketSuffix turns the path of a room's link into that of its WebSocket.
-const SocketSuffix = "/ws"
+const (
+	// SocketSuffix turns the path of a room's link into that of its WebSocket.
+	SocketSuffix = "/ws"
+	// AccessSuffix turns it into the path that answers with an Access or an Error.
+	AccessSuffix = "/access"
+
+	// TokenFragment starts the fragment of a link that has a token.
+	TokenFragment = "token="
+	// Protocol is the WebSocket's subprotocol.
+	Protocol = "klms"
+	// TokenProtocol starts a second subprotocol, the only header that a browser
+	// can put a token in.
+	TokenProtocol = "token."
+)
 
 var roomName = regexp.MustCompile(`^[\pL\pM\pN._-]{1,64}$`)
 
-// ValidRoom reports whether a room can have this name.
-func ValidRoom(name string) bool { return roomName.MatchString(name) }
+// RoomRule tells a user what ValidRoom accepts.
+const RoomRule = "A room's name is 1 to 64 letters, digits, '-', '_' or '.'."
+
+// ValidRoom reports whether a room can have this name. A URL cannot hold "." or ".." in its path.
+func ValidRoom(name string) bool { return roomName.MatchString(name) && name != "." && name != ".." }
 
 // A Type says what a Message means, and so which of its fields are set.
 type Type string
@@ -23,42 +38,83 @@ const (
 	Pin        Type = "pin"
 	Mute       Type = "mute"
 	Microphone Type = "microphone"
+	Silence    Type = "silence"
+	Remove     Type = "remove"
 )
 
 // Messages from the server.
 const (
+	Access   Type = "access"
 	Welcome  Type = "welcome"
 	Roster   Type = "roster"
 	Speaking Type = "speaking"
+	Ping     Type = "ping"
+	Move     Type = "move"
 	Error    Type = "error"
 )
 
-// The codes of an Error.
+// The codes of an Error after which a client stops.
 const (
-	BadMessage  = "bad-message"
-	BadName     = "bad-name"
-	BadOffer    = "bad-offer"
-	RoomFull    = "room-full"
-	TooFast     = "too-fast"
-	MediaFailed = "media-failed"
+	BadMessage   = "bad-message"
+	BadName      = "bad-name"
+	BadOffer     = "bad-offer"
+	BadRoom      = "bad-room"
+	Unauthorized = "unauthorized"
+	Forbidden    = "forbidden"
+	NotFound     = "not-found"
+	RoomFull     = "room-full"
+	TooFast      = "too-fast"
+	Removed      = "removed"
+	RoomClosed   = "room-closed"
+	Replaced     = "replaced"
+)
+
+// The codes of an Error that has Retry set.
+const (
+	MediaFailed  = "media-failed"
+	ServerFull   = "server-full"
+	TooManyJoins = "too-many-joins"
+	Draining     = "draining"
+)
+
+// The rights of a participant.
+const (
+	Talk     = "talk"
+	Listen   = "listen"
+	Moderate = "moderate"
 )
 
 // A Participant is one entry of a room's roster.
 type Participant struct {
-	ID    uint16 `json:"id,omitempty"`
-	Name  string `json:"name,omitempty"`
-	Muted bool   `json:"muted,omitempty"`
+	// ID holds on one connection: another node, or the next connection, may use another.
+	ID uint16 `json:"id,omitempty"`
+	// Key is the same on every node, and after the participant reconnects.
+	Key      string `json:"key,omitempty"`
+	Name     string `json:"name,omitempty"`
+	Muted    bool   `json:"muted,omitempty"`    // by itself
+	Silenced bool   `json:"silenced,omitempty"` // by a moderator
+}
+
+// An ICEServer is a browser's RTCIceServer.
+type ICEServer struct {
+	URLs       []string `json:"urls"`
+	Username   string   `json:"username"`
+	Credential string   `json:"credential"`
 }
 
 // A Message is any text message, in either direction.
 type Message struct {
 	Type Type `json:"type"`
 	Participant
+	Session      string        `json:"session,omitempty"`
 	SDP          string        `json:"sdp,omitempty"`
+	Rights       []string      `json:"rights,omitempty"`
+	ICEServers   []ICEServer   `json:"iceServers,omitempty"`
 	Kbps         float64       `json:"kbps,omitempty"`
 	On           bool          `json:"on,omitempty"`
 	Participants []Participant `json:"participants,omitempty"`
 	IDs          []uint16      `json:"ids,omitempty"`
 	Code         string        `json:"code,omitempty"`
 	Reason       string        `json:"reason,omitempty"`
+	Retry        bool          `json:"retry,omitempty"`
 }
