@@ -31,7 +31,8 @@ const (
 // A Decoder turns frames into audio. *codec.Decoder is one.
 type Decoder interface {
 	Decode(pcm []int16, frame []byte) error
-	Conceal(pcm []int16) error
+	// ConcealBefore is given the frame after the missing one, or nothing.
+	ConcealBefore(pcm []int16, next []byte) error
 }
 
 // A Frame is one frame on its arrival.
@@ -84,6 +85,13 @@ type slot struct {
 	recovered bool
 	size      uint8
 	data      [codec.MaxFrameBytes]byte
+}
+
+func (s *slot) bytes() []byte {
+	if s == nil {
+		return nil
+	}
+	return s.data[:s.size]
 }
 
 // New returns an empty Buffer that plays through decoder.
@@ -185,10 +193,10 @@ func (b *Buffer) Speaking() bool { return !b.paused }
 // Playing returns the frame being played, or nothing if the audio is made up. It is
 // valid until the next Push.
 func (b *Buffer) Playing() []byte {
-	if s := b.frame(b.played); s != nil && b.unfed == 0 {
-		return s.data[:s.size]
+	if b.unfed > 0 {
+		return nil
 	}
-	return nil
+	return b.frame(b.played).bytes()
 }
 
 // Delay is how long a prompt frame now waits to be played.

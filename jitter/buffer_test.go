@@ -34,7 +34,7 @@ func (d *tone) Decode(pcm []int16, _ []byte) error {
 	return nil
 }
 
-func (d *tone) Conceal(pcm []int16) error { clear(pcm); return nil }
+func (d *tone) ConcealBefore(pcm []int16, _ []byte) error { clear(pcm); return nil }
 
 // A player sends frames through a delay to a Buffer, and reads it every 10 ms.
 type player struct {

@@ -52,16 +52,16 @@ func (b *Buffer) produce(at, readLength time.Duration) {
 	s := b.frame(b.next)
 	switch {
 	case b.paused && excess < 0:
-		b.makeUp(pcm)
+		b.makeUp(pcm, nil)
 		b.audio.trim(samples(-excess))
 	case s != nil:
 		b.play(pcm, s, at)
 		b.adjust(excess)
 	case !b.paused && excess < -codec.FrameDuration/2:
-		b.makeUp(pcm) // the frame may yet come
+		b.makeUp(pcm, nil) // the frame may yet come
 	default:
-		b.makeUp(pcm)
 		b.next++
+		b.makeUp(pcm, b.frame(b.next).bytes())
 		if b.paused && excess > slack {
 			b.audio.trim(codec.FrameSamples - samples(excess))
 		}
@@ -88,7 +88,7 @@ func (b *Buffer) skip(excess time.Duration) time.Duration {
 }
 
 func (b *Buffer) play(pcm []int16, s *slot, at time.Duration) {
-	frame := s.data[:s.size]
+	frame := s.bytes()
 	damaged := b.decoder.Decode(pcm, frame) != nil
 	b.played, b.next = b.next, b.next+1
 	b.paused = isPause(frame)
@@ -110,7 +110,7 @@ func (b *Buffer) play(pcm []int16, s *slot, at time.Duration) {
 }
 
 // makeUp conceals a frame, or goes on with the comfort noise.
-func (b *Buffer) makeUp(pcm []int16) {
+func (b *Buffer) makeUp(pcm []int16, next []byte) {
 	if b.unfed >= idleFrames {
 		b.paused = true
 		clear(pcm)
@@ -120,7 +120,7 @@ func (b *Buffer) makeUp(pcm []int16) {
 	if !b.paused {
 		b.concealed++
 	}
-	if b.decoder.Conceal(pcm) != nil {
+	if b.decoder.ConcealBefore(pcm, next) != nil {
 		clear(pcm)
 	}
 }

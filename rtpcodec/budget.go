@@ -22,8 +22,6 @@ const (
 	capReserve   = 500 * time.Millisecond
 	capSavings   = 1500 * time.Millisecond
 	capSmoothing = 250
-	// spareBytes per frame are kept from parity, so that side information is never short.
-	spareBytes = 1
 	// meanFrames is the memory of the mean sizes.
 	meanFrames = 256
 	// talkerBytes is the least that a talker needs per frame: a core of loud speech, and its block.
@@ -106,20 +104,20 @@ func (b *budget) parity(wanted float64, talkers int) float64 {
 	if !b.limited() {
 		return wanted
 	}
-	return min(wanted, max((b.share(talkers)-b.basic-spareBytes)/max(b.protected, 1), 0))
+	return min(wanted, max((b.share(talkers)-b.basic)/max(b.protected, 1), 0))
 }
 
-// cut cuts one frame of one of so many talkers, with the given parity. owed is what the
-// frame's packet is sure to add to it.
-func (b *budget) cut(cutter *codec.Cutter, frame []byte, talkers int, parity, owed float64) []byte {
+// cut cuts one frame of one of so many talkers, whose first symbols get the given parity.
+// owed is what the frame's packet is sure to add to it.
+func (b *budget) cut(cutter *codec.Cutter, frame []byte, talkers, symbols int, parity, owed float64) []byte {
 	basic := codec.Truncate(frame, codec.SideLayers)
 	b.frames = min(b.frames+1, meanFrames)
 	b.basic += (float64(len(basic)) - b.basic) / b.frames
-	b.protected += (float64(protectedSymbols(frame)*symbolBytes) - b.protected) / b.frames
+	b.protected += (float64(symbols*symbolBytes) - b.protected) / b.frames
 
 	mean := b.share(talkers) - parity*b.protected
 	size := float64(len(cutter.Cut(frame, float32(max(mean, 0)))))
-	if mean >= b.basic {
+	if mean > b.basic-1 { // parity leaves exactly that much
 		size = max(size, float64(len(basic)))
 	}
 	headers := PacketOverhead / float64(b.framesPerPacket*talkers)

@@ -85,5 +85,5 @@ func (l *lossControl) protection(extraFrames int) (parity float64, spread uint8)
 		// Parity that lands within a burst is lost with it, so send all of it last.
 		return 1, [...]uint8{0b1000, 0b1100}[extraFrames]
 	}
-	return min(0.5+4*rate, 1.25), 0b1111
+	return min(0.55+6*rate, 1.5), 0b1111 // fitted to speech quality at 32 kbit/s
 }

@@ -65,18 +65,29 @@ func (p *Packetizer) Add(now time.Duration, talker uint16, number int64, frame [
 			}
 		}
 	}
+	symbols := protectedSymbols(frame, codec.SideLayers)
 	if p.budget.limited() {
-		p.budget.fill(now)
-		p.budget.pack(p.plan.ExtraFrames, talkers)
-		p.plan.Parity = p.budget.parity(p.wantedParity, talkers)
-		owed := maxBlockHeader/float64(p.budget.framesPerPacket) + t.rowsDue(p.plan, number, 1)*symbolBytes
-		frame = p.budget.cut(&t.cutter, frame, talkers, p.plan.Parity, owed)
+		frame, symbols = p.cut(now, t, number, frame, talkers)
 	}
-	t.add(now, number, frame)
+	t.add(now, number, frame, symbols)
 	p.startWaiting(now)
 	if t == leader && (t.waiting >= p.budget.framesPerPacket || t.paused) || t.waiting >= maxBlockFrames {
 		p.dueAt = now
 	}
+}
+
+// cut fits a frame to the budget, and says how many of its symbols to protect:
+// the side information too, unless parity is short even for the cores.
+func (p *Packetizer) cut(now time.Duration, t *track, number int64, frame []byte, talkers int) (cut []byte, symbols int) {
+	p.budget.fill(now)
+	p.budget.pack(p.plan.ExtraFrames, talkers)
+	layers := codec.SideLayers
+	if p.plan.Parity = p.budget.parity(p.wantedParity, talkers); p.plan.Parity < p.wantedParity {
+		layers = codec.CoreLayers
+	}
+	owed := maxBlockHeader/float64(p.budget.framesPerPacket) + t.rowsDue(p.plan, number, 1)*symbolBytes
+	cut = p.budget.cut(&t.cutter, frame, talkers, protectedSymbols(frame, layers), p.plan.Parity, owed)
+	return cut, protectedSymbols(cut, layers)
 }
 
 // End tells the receiver that no more of a talker's frames are due, so that it
@@ -84,7 +95,7 @@ func (p *Packetizer) Add(now time.Duration, talker uint16, number int64, frame [
 func (p *Packetizer) End(now time.Duration, talker uint16) {
 	if p.Carries(talker) {
 		t := p.tracks[p.index(talker)]
-		t.add(now, t.newest+1, nil)
+		t.add(now, t.newest+1, nil, 0)
 		p.startWaiting(now)
 	}
 }

@@ -3,9 +3,10 @@ package rtpcodec
 import "time"
 
 const (
-	// suspectLoss, over trialPackets, is more than links lose by themselves.
-	suspectLoss  = 0.36
-	trialPackets = 80
+	// suspectLoss, over suspectPackets, is more than links lose by themselves.
+	suspectPackets = 160
+	suspectLoss    = 0.36
+	trialPackets   = 60
 	// A trial succeeds if the loss falls to curedShare of what it was.
 	curedShare = 0.25
 	// trialRest is the time before a trial that failed is made again.
@@ -35,7 +36,7 @@ func (p *policerTest) update(now time.Duration, report Report, rate *rateControl
 	p.sum.Bursts += report.Bursts
 	p.sum.WireBytes += report.WireBytes
 	p.sum.Span += report.Span
-	if p.sum.Packets < trialPackets || p.sum.Span <= 0 {
+	if p.sum.Packets < trialPackets || p.lossWas == 0 && p.sum.Packets < suspectPackets || p.sum.Span <= 0 {
 		return false
 	}
 	loss := float64(p.sum.Lost) / float64(p.sum.Packets)

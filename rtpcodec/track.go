@@ -59,7 +59,7 @@ func (t *track) accepts(number int64) bool {
 	return number > t.newest-trackFrames && (f == nil || f.size == 0)
 }
 
-func (t *track) add(now time.Duration, number int64, frame []byte) {
+func (t *track) add(now time.Duration, number int64, frame []byte, symbols int) {
 	if number >= t.newest {
 		for n := max(t.newest+1, number-trackFrames+1); n <= number && t.waiting > 0; n++ {
 			t.markSent(t.slot(n)) // too old to send now
@@ -71,15 +71,15 @@ func (t *track) add(now time.Duration, number int64, frame []byte) {
 		t.waiting++
 	}
 	f.number, f.valid, f.waiting = number, true, true
-	f.size, f.symbols = uint8(copy(f.data[:], frame)), uint8(protectedSymbols(frame))
+	f.size, f.symbols = uint8(copy(f.data[:], frame)), uint8(symbols)
 }
 
-// protectedSymbols is how much of a frame parity covers: its core and its side information.
-func protectedSymbols(frame []byte) int {
+// protectedSymbols is how many symbols hold the first layers of a frame.
+func protectedSymbols(frame []byte, layers int) int {
 	if isPause(frame) {
 		return 0
 	}
-	return symbolsFor(len(codec.Truncate(frame, codec.SideLayers)))
+	return symbolsFor(len(codec.Truncate(frame, layers)))
 }
 
 func (t *track) markSent(f *trackFrame) {

@@ -70,4 +70,4 @@ type silence struct{}
 
 func (silence) Decode(pcm []int16, _ []byte) error { clear(pcm); return nil }
 
-func (silence) Conceal(pcm []int16) error { clear(pcm); return nil }
+func (silence) ConcealBefore(pcm []int16, _ []byte) error { clear(pcm); return nil }
