@@ -38,7 +38,7 @@ func testCall(t *testing.T, talkerBrowser, listenerBrowser launcher) {
 		listener.await("#layers", allLayers)
 		listener.await("#high-band", "received")
 		whole = listener.hearsSpeech().highBand(t)
-		if wholeRate = listener.peak("#figure-rate", 2*time.Second); wholeRate < 35 {
+		if wholeRate = listener.mean("#figure-rate", 3*time.Second); wholeRate < 35 {
 			return fmt.Errorf("with no limit the rate is only %.1f kbit/s", wholeRate)
 		}
 		return nil
@@ -47,20 +47,20 @@ func testCall(t *testing.T, talkerBrowser, listenerBrowser launcher) {
 	listener.press("#rate", keyHome)
 	listener.await("#high-band", "estimated")
 	estimated := listener.hearsSpeech().highBand(t)
-	coreRate := listener.peak("#figure-rate", 2*time.Second)
+	coreRate := listener.mean("#figure-rate", 3*time.Second)
 	listener.await("#layers", coreLayer)
 
 	listener.click("#abwe")
 	listener.await("#high-band", "off")
 	without := listener.hearsSpeech().highBand(t)
 
-	t.Logf("best second: %.1f kbit/s with all layers, %.1f with the core", wholeRate, coreRate)
+	t.Logf("received: %.1f kbit/s with all layers, %.1f with the core", wholeRate, coreRate)
 	t.Logf("4-7 kHz against the whole: %.1f dB in the file, %.1f received, %.1f estimated, %.1f with ABWE off",
 		speech(t).highBand(t), whole, estimated, without)
-	assert.Less(t, coreRate, 19.0)
+	assert.Less(t, coreRate, 17.0)
 	assert.InDelta(t, speech(t).highBand(t), whole, 6)
-	assert.Greater(t, estimated, whole-20)
-	assert.Less(t, without, whole-35)
+	assert.Greater(t, estimated, whole-15)
+	assert.Less(t, without, whole-30)
 
 	// The server negotiates nothing but KLMS, and rejects a payload that is not.
 	stats := room.Stats()
@@ -91,8 +91,7 @@ func TestAlone(t *testing.T) {
 		p.hearsSilence()
 		p.click("#echo")
 		p.await("#layers", allLayers)
-		// The echo canceller takes a looped voice for an echo, so only its presence is checked.
-		assert.Greater(t, p.record(2*time.Second).level(), -50.0)
+		p.hearsThemselves()
 		p.click("#echo")
 		mouth.stop()
 

@@ -22,7 +22,7 @@ func TestChromiumAdaptsToACappedLink(t *testing.T) {
 	p := visit(t, chromiumAllowing, room.link).join("Ada")
 	room.addTalker(t, "Bo")
 	p.await("#layers", allLayers)
-	before := p.peak("#figure-rate", 3*time.Second)
+	before := p.mean("#figure-rate", 3*time.Second)
 
 	// 40 kbit/s of IP bytes, behind a queue of about 200 ms.
 	lift := func() { _ = exec.Command("tc", "qdisc", "delete", "dev", "lo", "root").Run() }
@@ -36,8 +36,8 @@ func TestChromiumAdaptsToACappedLink(t *testing.T) {
 
 	lift()
 	p.await("#layers", allLayers)
-	t.Logf("best second: %.1f kbit/s of payload on a clean link, %.1f behind 40 kbit/s", before, capped)
-	assert.Greater(t, before, 35.0)
+	t.Logf("received: %.1f kbit/s of payload on a clean link, %.1f behind 40 kbit/s", before, capped)
+	assert.Greater(t, before, capped+8)
 }
 
 // awaitAdapted waits for five seconds of speech that fit a 40 kbit/s link with
@@ -47,7 +47,7 @@ func (p *person) awaitAdapted() (rate float64) {
 	time.Sleep(2 * time.Second)
 	retry(p.t, func() error {
 		start := p.number("#figure-concealed")
-		rate = p.peak("#figure-rate", 5*time.Second)
+		rate = p.mean("#figure-rate", 5*time.Second)
 		concealed := p.number("#figure-concealed") - start
 		p.t.Logf("capped: %.1f kbit/s, %.0f frames concealed in 5 s", rate, concealed)
 		if rate < 10 || rate > 34 || concealed > 2 {
@@ -73,7 +73,7 @@ func TestImpairingYourOwnLink(t *testing.T) {
 	recovered := p.number("#figure-recovered")
 	p.press("#loss", strings.Repeat(keyRight, 20))
 	p.await("#loss-value", "20 %")
-	assert.Greater(t, p.peak("#figure-loss", 6*time.Second), 10.0)
+	assert.Greater(t, p.mean("#figure-loss", 6*time.Second), 10.0)
 	assert.Greater(t, p.number("#figure-recovered"), recovered+5)
 	assert.Positive(t, p.number("#figure-concealed"))
 	assert.Positive(t, p.number("#figure-delay"))

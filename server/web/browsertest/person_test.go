@@ -3,6 +3,7 @@
 package browsertest
 
 import (
+	"errors"
 	"fmt"
 	"net/http/httptest"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/klms-voice/klms/client"
+	"github.com/klms-voice/klms/codec"
 	"github.com/klms-voice/klms/internal/sample"
 	"github.com/klms-voice/klms/server"
 	"github.com/klms-voice/klms/server/web"
@@ -115,13 +117,14 @@ func (p *person) number(selector string) float64 {
 	return n
 }
 
-// peak is the highest that a figure reads over a while.
-func (p *person) peak(selector string, d time.Duration) (highest float64) {
+// mean is what a figure reads on average over a while.
+func (p *person) mean(selector string, d time.Duration) float64 {
 	p.t.Helper()
+	var sum, readings float64
 	for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(200 * time.Millisecond) {
-		highest = max(highest, p.number(selector))
+		sum, readings = sum+p.number(selector), readings+1
 	}
-	return highest
+	return sum / readings
 }
 
 func (p *person) await(selector, want string) {
@@ -194,7 +197,8 @@ func (p *person) hearsSpeech() (heard recording) {
 	said := speech(p.t)
 	retry(p.t, func() error {
 		heard = p.record(4 * time.Second)
-		likeness, level := heard.likeness(said), heard.level()
+		likeness, _ := heard.match(said)
+		level := heard.level()
 		assert.Less(p.t, level, -12.0, "far louder than what was said")
 		p.t.Logf("recorded at %.0f dBFS, with a likeness of %.2f to the speech", level, likeness)
 		if likeness < 0.85 || level < -40 {
@@ -203,6 +207,20 @@ func (p *person) hearsSpeech() (heard recording) {
 		return nil
 	})
 	return heard
+}
+
+// hearsThemselves waits for the speaker to repeat what the microphone gets.
+func (p *person) hearsThemselves() {
+	p.t.Helper()
+	retry(p.t, func() error {
+		said, heard := p.recordBoth(4 * time.Second)
+		likeness, start := heard[codec.SampleRate:].match(said)
+		p.t.Logf("heard back after %v, with a likeness of %.2f", time.Second-start, likeness)
+		if likeness < 0.8 || start >= time.Second || heard.level() < -40 {
+			return errors.New("the speaker does not follow the microphone")
+		}
+		return nil
+	})
 }
 
 func (p *person) hearsSilence() {

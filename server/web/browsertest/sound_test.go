@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -21,8 +22,9 @@ import (
 
 const speechFile = "../../../internal/sample/sample.flac"
 
-// A soundCard is a private PulseAudio: what is played into "mouth" comes out of
-// the default microphone, and the default speaker can be recorded.
+// A soundCard is a private PulseAudio with two channels: what is played into
+// "mouth" is on the left and is the default microphone, and the default speaker
+// is on the right.
 type soundCard struct {
 	t   *testing.T
 	env []string
@@ -30,9 +32,10 @@ type soundCard struct {
 
 const pulseScript = `
 load-module module-native-protocol-unix auth-anonymous=1 socket=%s
-load-module module-null-sink sink_name=speaker rate=48000 channels=1 norewinds=1
-load-module module-null-sink sink_name=mouth rate=48000 channels=1 norewinds=1
-load-module module-remap-source source_name=microphone master=mouth.monitor source_properties=device.description=Headset
+load-module module-null-sink sink_name=air rate=48000 channel_map=left,right norewinds=1
+load-module module-remap-sink sink_name=mouth master=air master_channel_map=left channel_map=mono remix=no
+load-module module-remap-sink sink_name=speaker master=air master_channel_map=right channel_map=mono remix=no
+load-module module-remap-source source_name=microphone master=air.monitor master_channel_map=left channel_map=mono remix=no source_properties=device.description=Headset
 load-module module-null-source source_name=spare description=Unplugged
 set-default-sink speaker
 set-default-source microphone
@@ -62,17 +65,26 @@ func (c *soundCard) speak() *process {
 // record returns what the speaker plays next.
 func (c *soundCard) record(d time.Duration) recording {
 	c.t.Helper()
-	pcm := make(recording, int(d.Seconds()*codec.SampleRate))
-	recorder := exec.Command("parec", "--device=speaker.monitor", "--rate=16000", "--channels=1", "--format=s16le", "--latency-msec=100")
+	_, heard := c.recordBoth(d)
+	return heard
+}
+
+func (c *soundCard) recordBoth(d time.Duration) (said, heard recording) {
+	c.t.Helper()
+	stereo := make([]int16, 2*int(d.Seconds()*codec.SampleRate))
+	recorder := exec.Command("parec", "--device=air.monitor", "--rate=16000", "--channels=2", "--format=s16le", "--latency-msec=100")
 	recorder.Env = append(os.Environ(), c.env...)
 	output, err := recorder.StdoutPipe()
 	require.NoError(c.t, err)
 	require.NoError(c.t, recorder.Start())
-	err = binary.Read(output, binary.LittleEndian, []int16(pcm))
+	err = binary.Read(output, binary.LittleEndian, stereo)
 	_ = recorder.Process.Kill()
 	_ = recorder.Wait()
 	require.NoError(c.t, err)
-	return pcm
+	for i := 0; i < len(stereo); i += 2 {
+		said, heard = append(said, stereo[i]), append(heard, stereo[i+1])
+	}
+	return said, heard
 }
 
 // A recording is 16 kHz mono.
@@ -107,26 +119,26 @@ func (r recording) highBand(t *testing.T) float64 {
 	return band.level() - r.level()
 }
 
-// likeness is how well the rise and fall of r's loudness follows that of some
-// stretch of the looped original: 1 for a copy, and 0 for silence.
-func (r recording) likeness(original recording) float64 {
-	heard, said := r.loudness(), original.loudness()
-	stretch := make([]float64, len(heard))
-	best := 0.0
-	for start := range said {
-		for i := range stretch {
-			stretch[i] = said[(start+i)%len(said)]
+// match finds the stretch of the looped original whose loudness rises and falls
+// most like r's. The likeness is 1 for a copy, and 0 for silence.
+func (r recording) match(original recording) (likeness float64, start time.Duration) {
+	heard, said := r.loudness(), slices.Concat(original, original).loudness()
+	for i := range len(original) / loudnessStep {
+		if c := correlation(heard, said[i:]); c > likeness {
+			likeness, start = c, time.Duration(i*loudnessStep)*time.Second/codec.SampleRate
 		}
-		best = max(best, correlation(heard, stretch))
 	}
-	return best
+	return likeness, start
 }
 
-// loudness is the amplitude over 60 ms, every 10 ms.
+const (
+	loudnessWindow = 60 * codec.SampleRate / 1000
+	loudnessStep   = 5 * codec.SampleRate / 1000
+)
+
 func (r recording) loudness() (amplitudes []float64) {
-	const window, step = 960, 160
-	for ; len(r) >= window; r = r[step:] {
-		amplitudes = append(amplitudes, math.Pow(10, r[:window].level()/20))
+	for ; len(r) >= loudnessWindow; r = r[loudnessStep:] {
+		amplitudes = append(amplitudes, math.Pow(10, r[:loudnessWindow].level()/20))
 	}
 	return amplitudes
 }

@@ -200,11 +200,9 @@ export class Call extends EventTarget {
         for (const entry of message.participants) this.#updateParticipant(entry);
         this.#media.accept(message.sdp).catch((error) => this.#end(error));
         break;
-      case 'participant':
-        this.#updateParticipant(message);
-        break;
-      case 'left':
-        this.#participants.delete(message.id);
+      case 'roster':
+        for (const entry of message.participants ?? []) this.#updateParticipant(entry);
+        for (const id of message.ids ?? []) this.#participants.delete(id);
         break;
       case 'speaking':
         for (const person of this.#participants.values()) person.speaking = message.ids?.includes(person.id) ?? false;
