@@ -25,6 +25,17 @@ type Packetizer struct {
 // NewPacketizer returns a Packetizer for a perfect link with no cap.
 func NewPacketizer() *Packetizer { return &Packetizer{budget: budget{framesPerPacket: 1}} }
 
+// Clone returns a Packetizer that goes on from the same state, for a listener who
+// has shared this one's payloads so far.
+func (p *Packetizer) Clone() *Packetizer {
+	clone := *p
+	clone.payload.blocks, clone.tracks = nil, nil
+	for _, t := range p.tracks {
+		clone.tracks = append(clone.tracks, new(*t))
+	}
+	return &clone
+}
+
 // SetPlan changes the plan from the next frame on.
 func (p *Packetizer) SetPlan(plan Plan) {
 	plan.ExtraFrames = min(max(plan.ExtraFrames, 0), maxExtraFrames)
@@ -49,12 +60,13 @@ func (p *Packetizer) Carries(talker uint16) bool {
 	return i >= 0 && !p.tracks[i].ended
 }
 
-// Add queues a copy of a talker's frame, cut to its share of the budget. Talker
-// 0 is the stream's own sender. Frames may come out of order, or twice.
-func (p *Packetizer) Add(now time.Duration, talker uint16, number int64, frame []byte) {
+// Add queues a copy of a talker's frame, cut to its share of the budget, and returns
+// that cut. Talker 0 is the stream's own sender. Frames may come out of order; of
+// one that came before, or is too old, nothing is queued.
+func (p *Packetizer) Add(now time.Duration, talker uint16, number int64, frame []byte) []byte {
 	t := p.track(now, talker, number)
 	if !t.accepts(number) {
-		return
+		return nil
 	}
 	var leader *track
 	talkers := 0
@@ -74,6 +86,7 @@ func (p *Packetizer) Add(now time.Duration, talker uint16, number int64, frame [
 	if t == leader && (t.waiting >= p.budget.framesPerPacket || t.paused) || t.waiting >= maxBlockFrames {
 		p.dueAt = now
 	}
+	return frame
 }
 
 // cut fits a frame to the budget, and says how many of its symbols to protect:
@@ -135,6 +148,11 @@ func (p *Packetizer) Next(now time.Duration, dst []byte) []byte {
 	}
 	p.budget.spendOverhead(overhead-parity, parity, frames)
 	return dst
+}
+
+// Protected reports whether the last payload held parity.
+func (p *Packetizer) Protected() bool {
+	return slices.ContainsFunc(p.payload.blocks, func(b block) bool { return len(b.parity) > 0 })
 }
 
 // takeBlocks moves a track's waiting frames into the payload, and returns the room left.

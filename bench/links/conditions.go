@@ -84,10 +84,11 @@ func (b bench) klms(options simulate.Options) (pesq float64, result simulate.Res
 func (b bench) repetition(options simulate.Options, later int) (float64, error) {
 	const headerKbps = 1.2
 	options.CapKbps += headerKbps
-	options.Override = func(plan *rtpcodec.Plan) {
+	options.Override = func(plan rtpcodec.Plan) rtpcodec.Plan {
 		if plan.Spread != 0 {
 			plan.Parity, plan.Spread = 1, 1<<(later-1)
 		}
+		return plan
 	}
 	pesq, _, err := b.klms(options)
 	return pesq, err

@@ -22,11 +22,18 @@ const (
 	off                = 127 // sends nothing
 )
 
+var plainHeader = rtpcodec.Payloader{}.Payload(1200, testframes.Silence())[0][0]
+
 type meeting struct {
 	*room.Room
 	t      testing.TB
 	frame  int
 	people []*person
+
+	firstID   uint16   // less 1
+	alongside *meeting // runs in step
+	pcm       [codec.FrameSamples]int16
+	payload   []byte
 }
 
 type person struct {
@@ -51,7 +58,7 @@ func newMeeting(t testing.TB, levels ...uint8) *meeting {
 func (m *meeting) now() time.Duration { return time.Duration(m.frame) * codec.FrameDuration }
 
 func (m *meeting) join(level uint8) *person {
-	p := &person{id: uint16(len(m.people) + 1), level: level, tap: func(rtpcodec.Packet) {}}
+	p := &person{id: m.firstID + uint16(len(m.people)+1), level: level, tap: func(rtpcodec.Packet) {}}
 	p.Member = m.Join(p.id, func(packet rtpcodec.Packet) { p.tap(packet) })
 	m.people = append(m.people, p)
 	return p
@@ -72,14 +79,16 @@ func (m *meeting) listener() *person {
 }
 
 func (m *meeting) run(frames int) {
-	pcm := make([]int16, codec.FrameSamples)
 	for range frames {
 		m.frame++
-		payload := rtpcodec.Payloader{}.Payload(1200, testframes.Speech(m.frame))[0]
+		if m.alongside != nil {
+			m.alongside.run(1)
+		}
+		m.payload = append(append(m.payload[:0], plainHeader), testframes.Speech(m.frame)...)
 		for _, p := range m.people {
 			if p.level != off {
 				p.sequence++
-				packet := rtpcodec.Packet{Sequence: p.sequence, Timestamp: p.clock + rtpcodec.Timestamp(m.now()), Payload: payload}
+				packet := rtpcodec.Packet{Sequence: p.sequence, Timestamp: p.clock + rtpcodec.Timestamp(m.now()), Payload: m.payload}
 				if _, err := p.Receive(m.now(), packet, p.level); err != nil {
 					m.t.Fatal(err)
 				}
@@ -88,7 +97,7 @@ func (m *meeting) run(frames int) {
 		m.Flush(m.now())
 		for _, p := range m.people {
 			if p.receiver != nil {
-				p.receiver.Read(m.now(), pcm)
+				p.receiver.Read(m.now(), m.pcm[:])
 			}
 		}
 	}

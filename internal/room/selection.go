@@ -1,9 +1,13 @@
 package room
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
+
+	"github.com/klms-voice/klms/codec"
+	"github.com/klms-voice/klms/rtpcodec"
 )
 
 const (
@@ -35,7 +39,9 @@ type voice struct {
 }
 
 // update takes a packet's level, which is 0 for the loudest and 127 for silence.
-func (v *voice) update(now time.Duration, level uint8, paused bool) {
+func (v *voice) update(now time.Duration, level uint8, frames []rtpcodec.Frame) {
+	newest := slices.MaxFunc(frames, func(a, b rtpcodec.Frame) int { return cmp.Compare(a.Number, b.Number) })
+	paused := codec.IsSilence(newest.Data)
 	v.peak = max(v.loudness(now), -float64(level))
 	v.heardAt, v.sending = now, !paused
 	if !paused && level < speakingLevel {
@@ -78,6 +84,7 @@ func (r *Room) contend(talker *Member) bool {
 		}
 		place, r.selected = len(r.selected), append(r.selected, talker)
 		talker.voice.selectedAt = r.now
+		r.regroup(talker) // it must not hear itself
 	}
 	for ; place > 0 && talker.voice.overtakes(r.now, &r.selected[place-1].voice); place-- {
 		r.selected[place], r.selected[place-1] = r.selected[place-1], talker

@@ -33,11 +33,14 @@ type Options struct {
 	CapKbps float64
 	DTX     bool
 	// Override, if set, may change each of the server's plans.
-	Override func(*rtpcodec.Plan)
+	Override func(rtpcodec.Plan) rtpcodec.Plan
 }
 
 // NoProtection is an Override that takes away the parity.
-func NoProtection(plan *rtpcodec.Plan) { plan.Parity, plan.Spread = 0, 0 }
+func NoProtection(plan rtpcodec.Plan) rtpcodec.Plan {
+	plan.Parity, plan.Spread = 0, 0
+	return plan
+}
 
 // A Result describes a run. The rates are of all that the server sent.
 type Result struct {
