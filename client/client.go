@@ -1,18 +1,25 @@
 // Package client joins a klms room from Go, over the same WebRTC and the same
 // pipelines as the browser. All PCM is 16 kHz mono.
 //
-// [Dial] joins, [Client.Play] talks and [Client.Listen] hears. Encoding has a
-// goroutine of its own, and so has the decoding of each talker.
+// [Dial] joins. [Client.Play] talks and [Client.Listen] hears, both in real time;
+// a sound card, which has a clock of its own, uses [Client.Capture] and
+// [Client.Render] instead. Encoding has a goroutine, and so has the decoding of
+// each talker.
+//
+// A call outlives its connections. After a restart of the server, a change of
+// network or a draining node, the Client joins again and restores its settings.
+// Meanwhile what it says is dropped and it hears silence.
 package client
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/coder/websocket"
 	"go.uber.org/zap"
 
 	"github.com/klms-voice/klms/codec"
@@ -41,14 +48,17 @@ type Options struct {
 	Backward bool
 	// MinDelay is the least time that a frame is buffered; 0 means 20 ms.
 	MinDelay time.Duration
+	// NoReconnect ends the call with its first connection.
+	NoReconnect bool
 
 	// NoDecode receives and buffers as usual but plays silence, to spare a load test's CPU.
 	NoDecode bool
 	// Uplink and Downlink impair the packets sent and received.
 	Uplink, Downlink Impairment
 	// OnCapture and OnPlay, if set, are told when each frame was complete at its
-	// talker, and when it starts to play here. Frame numbers wrap after 5.12 s. Both
-	// must be quick and must not call the Client; OnPlay runs on several goroutines.
+	// talker, and when it starts to play here. Frame numbers wrap after 5.12 s, and
+	// agree only until the listener reconnects. Both must be quick, and may call no method
+	// but Participant. OnPlay runs on several goroutines.
 	OnCapture func(number uint8, at time.Time)
 	OnPlay    func(talker uint16, number uint8, at time.Time)
 }
@@ -58,54 +68,71 @@ type Stats struct {
 	Sent     pipeline.SenderStats
 	Received pipeline.ReceiverStats
 	Talkers  []pipeline.TalkerStats // those being heard
+
+	Reconnects int
+	// Interruption is why the Client is without a connection now, or nil.
+	Interruption error
 }
 
 // A Client is one participant in a room. It is safe for concurrent use.
 type Client struct {
 	options  Options
-	id       uint16
+	room     roomLink
+	session  string // tells the server that a new connection replaces the last
 	epoch    time.Time
-	socket   *websocket.Conn
 	endpoint *rtc.Endpoint
-	peer     *rtc.Peer
 	life     context.Context
 	end      context.CancelCauseFunc
 	running  sync.WaitGroup
 	closing  sync.Once
 
+	connection atomic.Pointer[connection] // the last that was welcomed
+	reconnects atomic.Int64
+
 	captured chan capturedFrame
+	capture  captureClock
 	feedback chan []byte
 
 	sendMu sync.Mutex
 	sender *pipeline.Sender
 
-	receiveMu sync.Mutex
-	receiver  *pipeline.Receiver
+	receiveMu  sync.Mutex
+	receiver   *pipeline.Receiver
+	decoders   decoders
+	renderedTo time.Duration
 
-	rosterMu sync.Mutex
-	roster   map[uint16]Participant
-	speaking []uint16
+	roster roster
+	wishes wishes
 }
 
 // Dial joins the room at a link such as http://localhost:8080/r/lobby, and returns
-// once audio can flow. ctx bounds only the joining. The Client must be closed.
+// once audio can flow. A token in the link is kept out of all errors. ctx bounds
+// only the joining. The Client must be closed.
 func Dial(ctx context.Context, roomURL string, options Options) (*Client, error) {
 	if err := errors.Join(options.Uplink.Check(), options.Downlink.Check()); err != nil {
 		return nil, err
 	}
-	c := newClient(options)
-	if err := c.connect(ctx, roomURL); err != nil {
+	room, err := parseLink(roomURL)
+	if err != nil {
+		return nil, err
+	}
+	c := newClient(room, options)
+	if c.endpoint, err = rtc.Listen(0, false, zap.NewNop()); err != nil {
+		return nil, err
+	}
+	if err := c.connect(ctx); err != nil {
 		c.Close()
-		return nil, fmt.Errorf("%s: %w", roomURL, err)
+		return nil, fmt.Errorf("%s: %w", room.url, err)
 	}
 	c.running.Go(c.encode)
 	c.running.Go(c.sendFeedback)
+	c.running.Go(func() { c.end(c.stayConnected()) })
 	return c, nil
 }
 
-func newClient(options Options) *Client {
+func newClient(room roomLink, options Options) *Client {
 	c := &Client{
-		options: options, epoch: time.Now(), roster: map[uint16]Participant{},
+		options: options, room: room, session: rand.Text(), epoch: time.Now(),
 		captured: make(chan capturedFrame, capturedQueue), feedback: make(chan []byte, feedbackQueue),
 		sender: pipeline.NewSender(codec.EncoderOptions{DTX: !options.NoDTX, Backward: options.Backward}),
 	}
@@ -121,36 +148,8 @@ func newClient(options Options) *Client {
 	return c
 }
 
-func (c *Client) connect(ctx context.Context, roomURL string) (err error) {
-	if c.socket, err = openSocket(ctx, roomURL); err != nil {
-		return err
-	}
-	if c.endpoint, err = rtc.Listen(0, false, zap.NewNop()); err != nil {
-		return err
-	}
-	if c.peer, err = c.endpoint.NewPeer(c.receive); err != nil {
-		return err
-	}
-	if err := c.join(ctx); err != nil {
-		return err
-	}
-	c.running.Go(func() { c.end(c.readMessages()) })
-	c.running.Go(func() {
-		<-c.peer.Ended()
-		c.end(errors.New("the audio connection was lost"))
-	})
-	select {
-	case <-c.peer.Connected():
-		return nil
-	case <-c.life.Done():
-		return c.Err()
-	case <-ctx.Done():
-		return fmt.Errorf("connecting the audio: %w", ctx.Err())
-	}
-}
-
-// ID is the Client's number in the room.
-func (c *Client) ID() uint16 { return c.id }
+// Link is the room's link without its token, and so fit to show or log.
+func (c *Client) Link() string { return c.room.url.String() }
 
 // Done is closed when the call has ended, and Err then says why.
 func (c *Client) Done() <-chan struct{} { return c.life.Done() }
@@ -160,7 +159,7 @@ func (c *Client) Err() error { return context.Cause(c.life) }
 
 // Stats describes the call now.
 func (c *Client) Stats() Stats {
-	var stats Stats
+	stats := Stats{Reconnects: int(c.reconnects.Load()), Interruption: context.Cause(c.connection.Load().life)}
 	c.sendMu.Lock()
 	stats.Sent = c.sender.Stats()
 	c.sendMu.Unlock()
@@ -177,17 +176,11 @@ func (c *Client) Stats() Stats {
 func (c *Client) Close() {
 	c.closing.Do(func() {
 		c.end(ErrClosed)
-		// An error in hanging up means that the other end has gone already.
-		if c.socket != nil {
-			_ = c.socket.Close(websocket.StatusNormalClosure, "")
-		}
-		if c.peer != nil {
-			_ = c.peer.Close()
-		}
-		if c.endpoint != nil {
-			_ = c.endpoint.Close()
-		}
 		c.running.Wait()
+		_ = c.endpoint.Close() // nothing is left to do about it
+		c.receiveMu.Lock()
+		defer c.receiveMu.Unlock()
+		c.decoders.keep(nil)
 	})
 }
 

@@ -18,9 +18,13 @@ const (
 	ListenStep = 10 * time.Millisecond
 	// feedbackQueue is how many reports may wait for the socket; later ones are dropped.
 	feedbackQueue = 8
+	// A sound card asks for audio in bursts. Its clock is pulled towards ours by
+	// one part in clockInertia at each request, and set when it is maxClockError out.
+	clockInertia  = 64
+	maxClockError = 250 * time.Millisecond
 )
 
-func (c *Client) receive(packet rtpcodec.Packet, _ uint8) {
+func (c *Client) receive(packet rtpcodec.Packet) {
 	now := c.now()
 	c.receiveMu.Lock()
 	defer c.receiveMu.Unlock()
@@ -41,9 +45,8 @@ func (c *Client) sendFeedback() {
 	for {
 		select {
 		case report := <-c.feedback:
-			if c.socket.Write(context.WithoutCancel(c.life), websocket.MessageBinary, report) != nil {
-				return // the reader will say why
-			}
+			conn := c.connection.Load()
+			_ = conn.socket.Write(conn.linger, websocket.MessageBinary, report) // the reader will say why
 		case <-c.life.Done():
 			return
 		}
@@ -58,29 +61,50 @@ func (c *Client) Listen(ctx context.Context, sink func(pcm []int16) error) error
 		step = codec.FrameDuration // half the wake-ups
 	}
 	pcm := make([]int16, step*codec.SampleRate/time.Second)
-	decoders := decoders{}
-	defer decoders.keep(nil)
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for at := c.now(); ; at += step {
 		if err := c.sleepUntil(ctx, timer, at); err != nil {
 			return err
 		}
-		c.receiveMu.Lock()
-		if c.options.NoDecode {
-			c.receiver.Read(at, pcm)
-		} else {
-			decoders.render(c.receiver.Prepare(at), at, len(pcm))
-			c.receiver.Mix(pcm)
+		if err := c.render(at, pcm); err != nil {
+			return err
 		}
-		c.report(at)
-		c.receiveMu.Unlock()
 		if sink != nil {
 			if err := sink(pcm); err != nil {
 				return err
 			}
 		}
 	}
+}
+
+// Render fills pcm with the audio that is to play next, for a sound card. Reads of
+// 10 ms or less keep the delay low. It fails once the call has ended. Calls must not
+// overlap with each other or with Listen.
+func (c *Client) Render(pcm []int16) error {
+	drift := c.now() - c.renderedTo
+	if drift.Abs() < maxClockError {
+		drift /= clockInertia
+	}
+	at := c.renderedTo + drift
+	c.renderedTo = at + time.Duration(len(pcm))*time.Second/codec.SampleRate
+	return c.render(at, pcm)
+}
+
+func (c *Client) render(at time.Duration, pcm []int16) error {
+	c.receiveMu.Lock()
+	defer c.receiveMu.Unlock()
+	if c.life.Err() != nil {
+		return c.Err()
+	}
+	if c.options.NoDecode {
+		c.receiver.Read(at, pcm)
+	} else {
+		c.decoders.render(c.receiver.Prepare(at), at, len(pcm))
+		c.receiver.Mix(pcm)
+	}
+	c.report(at)
+	return nil
 }
 
 // SetABWE turns estimation of a missing high band on or off. It starts on.

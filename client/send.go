@@ -18,6 +18,8 @@ const (
 	tailFrames = 20
 	// impairedStep is the resolution of an impaired uplink's delay.
 	impairedStep = 2 * time.Millisecond
+	// captureStall is the shortest wait for a sound card that means audio was lost.
+	captureStall = 300 * time.Millisecond
 )
 
 // A Source gives audio to Play. Read fills pcm, or returns fewer samples at the
@@ -48,13 +50,48 @@ func (c *Client) Play(ctx context.Context, source Source) error {
 		if err := c.sleepUntil(ctx, timer, frame.at); err != nil {
 			return err
 		}
-		select {
-		case c.captured <- frame:
-		case <-c.life.Done():
-			return c.Err()
+		if err := c.enqueue(frame); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// A captureClock gathers a sound card's audio into frames, and dates them by its samples.
+type captureClock struct {
+	frame  capturedFrame
+	filled int
+	lastAt time.Duration
+}
+
+// Capture sends audio that a sound card has just recorded, in pieces of any length.
+// It fails once the call has ended. Calls must not overlap with each other or with Play.
+func (c *Client) Capture(pcm []int16) error {
+	clock, now := &c.capture, c.now()
+	if gap := now - clock.lastAt; gap > captureStall || clock.lastAt == 0 {
+		clock.frame.at += gap
+	}
+	clock.lastAt = now
+	for len(pcm) > 0 {
+		n := copy(clock.frame.pcm[clock.filled:], pcm)
+		pcm, clock.filled = pcm[n:], (clock.filled+n)%codec.FrameSamples
+		if clock.filled == 0 {
+			clock.frame.at += codec.FrameDuration
+			if err := c.enqueue(clock.frame); err != nil {
+				return err
+			}
+		}
+	}
+	return c.Err()
+}
+
+func (c *Client) enqueue(frame capturedFrame) error {
+	select {
+	case c.captured <- frame:
+		return nil
+	case <-c.life.Done():
+		return c.Err()
+	}
 }
 
 // encode is the encoder's goroutine.
@@ -91,7 +128,7 @@ func (c *Client) encode() {
 			return
 		}
 		for _, packet := range uplink.Arrivals(c.now()) {
-			_ = c.peer.Send(packet, level) // as good as lost; a dead connection ends the call by itself
+			_ = c.connection.Load().peer.Send(packet, level) // as good as lost; a dead connection ends by itself
 		}
 	}
 }

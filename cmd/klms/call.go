@@ -87,7 +87,7 @@ func call(ctx context.Context, url string, options callOptions, stderr io.Writer
 		return err
 	}
 	defer c.Close()
-	fmt.Fprintf(stderr, "Joined %s with %d others.\n", url, len(c.Participants())-1)
+	fmt.Fprintf(stderr, "Joined %s with %d others.\n", c.Link(), len(c.Participants())-1)
 
 	err = converse(ctx, c, source, recording, options.duration)
 	dropped := err != nil && errors.Is(err, c.Err())

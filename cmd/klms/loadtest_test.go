@@ -42,7 +42,7 @@ func TestLoadtestRefusals(t *testing.T) {
 		"--audio nowhere":         "nowhere",
 		"--config none.yaml":      "none.yaml",
 		"--report nowhere/r.html": "nowhere/r.html",
-		"lobby":                   "lobby",
+		"lobby":                   "looks like",
 		"one two":                 "usage:",
 	} {
 		var stdout, stderr bytes.Buffer

@@ -44,7 +44,7 @@ func newCrowd(s Scenario) *crowd {
 	for i := range s.Talkers {
 		t := &talker{}
 		t.options = client.Options{
-			Name: fmt.Sprint("Talker ", i+1), NoDTX: s.NoDTX, NoDecode: true,
+			Name: fmt.Sprint("Talker ", i+1), NoDTX: s.NoDTX, NoDecode: true, NoReconnect: true,
 			OnCapture: func(number uint8, at time.Time) {
 				t.captured[number].Store(int64(at.Sub(c.epoch)))
 				c.talkerLag.note(time.Since(at))
@@ -71,7 +71,7 @@ func (c *crowd) addCohort(share share, s Scenario) {
 		number := len(c.members) - len(c.talkers) + 1
 		l := &listener{seed: s.Seed*maxClients + uint64(number)}
 		l.options = client.Options{
-			Name: fmt.Sprint("Listener ", number), NoDecode: i >= s.Decode, Downlink: share.config(l.seed), OnPlay: onPlay,
+			Name: fmt.Sprint("Listener ", number), NoDecode: i >= s.Decode, NoReconnect: true, Downlink: share.config(l.seed), OnPlay: onPlay,
 		}
 		if i < s.Decode {
 			l.ear = newEar(s.Duration, i == 0)
