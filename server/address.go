@@ -9,16 +9,36 @@ import (
 	"strings"
 )
 
-// isLocal reports whether a request was made to this machine by its loopback
+// isLocal reports whether a request was made from this machine, to its loopback
 // name. That keeps out a site that points its own name at 127.0.0.1, and a proxy
 // that would open the server to the world.
 func isLocal(r *http.Request) bool {
-	for _, header := range [...]string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-Ip"} {
-		if r.Header.Get(header) != "" {
+	for header := range r.Header {
+		if strings.HasPrefix(header, "X-Forwarded-") || slices.Contains(proxyHeaders, header) {
 			return false
 		}
 	}
-	return requestedAddress(r).IsLoopback()
+	return requestedAddress(r).IsLoopback() && clientAddress(r, nil).IsLoopback()
+}
+
+var proxyHeaders = []string{"Forwarded", "Via", "X-Real-Ip", "Cf-Connecting-Ip", "True-Client-Ip"}
+
+// clientAddress follows X-Forwarded-For back for as long as a trusted proxy wrote it.
+func clientAddress(r *http.Request, trusted []netip.Prefix) netip.Addr {
+	peer, _ := netip.ParseAddrPort(r.RemoteAddr)
+	address := peer.Addr().Unmap().WithZone("")
+	for _, hop := range slices.Backward(headerList(r, "X-Forwarded-For")) {
+		earlier, err := netip.ParseAddr(hop)
+		if err != nil || !slices.ContainsFunc(trusted, func(p netip.Prefix) bool { return p.Contains(address) }) {
+			break
+		}
+		address = earlier.Unmap().WithZone("")
+	}
+	return address
+}
+
+func headerList(r *http.Request, name string) []string {
+	return strings.FieldsFunc(strings.Join(r.Header.Values(name), ","), func(c rune) bool { return c == ',' || c == ' ' })
 }
 
 // requestedAddress is the address in a request's Host. It is not valid for any name but localhost.

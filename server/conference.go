@@ -1,6 +1,7 @@
 package server
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"sync"
@@ -8,10 +9,10 @@ import (
 
 	"github.com/klms-voice/klms/internal/room"
 	"github.com/klms-voice/klms/internal/signal"
+	"github.com/klms-voice/klms/rtpcodec"
 )
 
 const (
-	maxParticipants = 5000
 	// newsInterval is how often a room is told who came, went and is speaking.
 	// Gathering the news keeps a crowd's arrival from costing a message for every pair.
 	newsInterval = 250 * time.Millisecond
@@ -20,27 +21,57 @@ const (
 	idRest = 30 * time.Second
 )
 
+var errReplaced = refusal{signal.Replaced, "This call went on over another connection."}
+
+// An entry is a line of a roster, and its place in the room's media.
+type entry struct {
+	who     signal.Participant // Muted and Silenced are guarded by the conference's lock
+	member  *room.Member
+	local   *participant // nil for someone on another node
+	changed bool         // who is yet to be announced
+}
+
 // A conference is a room's media with its roster and its timers.
 type conference struct {
-	name  string
-	media *room.Room
-	now   func() time.Duration
-	flush *time.Timer
-	done  chan struct{}
-	users int // guarded by the Server's lock
+	name    string
+	maxSize int
+	media   *room.Room
+	now     func() time.Duration
+	flush   *time.Timer
+	done    chan struct{}
+	users   int // guarded by the Server's lock
 
 	mu       sync.Mutex
-	sessions []*session
+	entries  []*entry
+	byKey    map[string]*entry
+	silenced map[string]bool // by key; it outlasts a connection
 	freeAt   []time.Duration // when each talker number, less 1, may be given out
 	speaking []uint16
 	changed  bool // the roster, since it was last announced
 	left     []uint16
 }
 
-func newConference(name string, talkers int, now func() time.Duration) *conference {
-	c := &conference{name: name, now: now, flush: time.NewTimer(0), done: make(chan struct{})}
-	c.media = room.New(room.Options{Talkers: talkers, Wake: func(at time.Duration) { c.flush.Reset(at - now()) }})
+// enter returns a room's conference, which lasts until everyone has exited. Both need the Server's lock.
+func (s *Server) enter(name string) *conference {
+	c := s.conferences[name]
+	if c == nil {
+		c = &conference{
+			name: name, maxSize: s.config.Limits.RoomSize, now: s.now, flush: time.NewTimer(0), done: make(chan struct{}),
+			byKey: map[string]*entry{}, silenced: map[string]bool{},
+		}
+		c.media = room.New(room.Options{Talkers: s.config.Talkers, Wake: func(at time.Duration) { c.flush.Reset(at - s.now()) }})
+		s.conferences[name] = c
+		s.running.Go(c.run)
+	}
+	c.users++
 	return c
+}
+
+func (s *Server) exit(c *conference) {
+	if c.users--; c.users == 0 {
+		delete(s.conferences, c.name)
+		close(c.done)
+	}
 }
 
 func (c *conference) run() {
@@ -64,9 +95,9 @@ func (c *conference) announce() {
 	defer c.mu.Unlock()
 	if c.changed {
 		news := signal.Message{Type: signal.Roster, IDs: c.left}
-		for _, s := range c.sessions {
-			if s.changed {
-				news.Participants, s.changed = append(news.Participants, s.who), false
+		for _, e := range c.entries {
+			if e.changed {
+				news.Participants, e.changed = append(news.Participants, e.who), false
 			}
 		}
 		c.broadcast(news)
@@ -78,11 +109,25 @@ func (c *conference) announce() {
 	}
 }
 
-// add gives a session the lowest free talker number, since low ones are shorter
-// on the wire, and welcomes it. It reports false if none is free.
-func (c *conference) add(s *session, answer string) bool {
+// add puts a participant of this node on the roster, in place of its earlier connection.
+func (c *conference) add(p *participant, who signal.Participant, send func(rtpcodec.Packet)) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if earlier := c.byKey[who.Key]; earlier != nil {
+		c.replace(earlier)
+	}
+	p.who = who
+	if len(c.entries) >= c.maxSize || !c.list(&p.entry) {
+		return refusal{signal.RoomFull, fmt.Sprintf("This room is at its limit of %d participants.", c.maxSize)}
+	}
+	p.member = c.media.Join(p.who.ID, send)
+	c.setSilenced(&p.entry, c.silenced[who.Key])
+	return nil
+}
+
+// list gives an entry the lowest free talker number, since low ones are shorter
+// on the wire. It reports false if none is free.
+func (c *conference) list(e *entry) bool {
 	now := c.now()
 	i := slices.IndexFunc(c.freeAt, func(at time.Duration) bool { return at <= now })
 	if i < 0 {
@@ -91,41 +136,84 @@ func (c *conference) add(s *session, answer string) bool {
 		}
 		c.freeAt = append(c.freeAt, 0)
 	}
-	c.freeAt[i], s.who.ID = math.MaxInt64, uint16(i+1)
-	s.member = c.media.Join(s.who.ID, s.sendMedia)
-	c.sessions, c.changed, s.changed = append(c.sessions, s), true, true
-
-	welcome := signal.Message{Type: signal.Welcome, Participant: signal.Participant{ID: s.who.ID}, SDP: answer}
-	for _, other := range c.sessions {
-		welcome.Participants = append(welcome.Participants, other.who)
-	}
-	s.socket.send(textMessage(welcome))
-	if len(c.speaking) > 0 {
-		s.socket.send(textMessage(signal.Message{Type: signal.Speaking, IDs: c.speaking}))
-	}
+	c.freeAt[i], e.who.ID = math.MaxInt64, uint16(i+1)
+	c.entries, c.byKey[e.who.Key] = append(c.entries, e), e
+	c.changed, e.changed = true, true
 	return true
 }
 
-func (c *conference) remove(s *session) {
-	s.member.Leave(c.now())
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.sessions = slices.DeleteFunc(c.sessions, func(other *session) bool { return other == s })
-	c.freeAt[s.who.ID-1] = c.now() + idRest
-	c.left, c.changed = append(c.left, s.who.ID), true
+func (c *conference) replace(e *entry) {
+	c.unlist(e)
+	if e.local != nil {
+		e.local.end(errReplaced)
+	}
 }
 
-func (c *conference) setMuted(s *session, muted bool) {
+func (c *conference) remove(e *entry) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if s.who.Muted != muted {
-		s.who.Muted, c.changed, s.changed = muted, true, true
+	c.unlist(e)
+}
+
+func (c *conference) unlist(e *entry) {
+	if c.byKey[e.who.Key] != e {
+		return // it was replaced
 	}
+	e.member.Leave(c.now())
+	delete(c.byKey, e.who.Key)
+	c.entries = slices.DeleteFunc(c.entries, func(other *entry) bool { return other == e })
+	c.freeAt[e.who.ID-1] = c.now() + idRest
+	c.left, c.changed = append(c.left, e.who.ID), true
+}
+
+// welcome sends a participant the roster, and from then on the news.
+func (c *conference) welcome(p *participant, socket *socket, answer string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	welcome := signal.Message{Type: signal.Welcome, Participant: signal.Participant{ID: p.who.ID}, Rights: p.Rights, SDP: answer}
+	for _, e := range c.entries {
+		welcome.Participants = append(welcome.Participants, e.who)
+	}
+	p.socket = socket
+	socket.send(textMessage(welcome))
+	if len(c.speaking) > 0 {
+		socket.send(textMessage(signal.Message{Type: signal.Speaking, IDs: c.speaking}))
+	}
+}
+
+func (c *conference) setMuted(e *entry, muted bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e.who.Muted != muted {
+		e.who.Muted, c.changed, e.changed = muted, true, true
+	}
+}
+
+func (c *conference) setSilenced(e *entry, silenced bool) {
+	if delete(c.silenced, e.who.Key); silenced {
+		c.silenced[e.who.Key] = true
+	}
+	if e.who.Silenced != silenced {
+		e.who.Silenced, c.changed, e.changed = silenced, true, true
+		e.member.SetSilenced(c.now(), silenced)
+	}
+}
+
+// keyOf returns the key of the participant with a talker number, or "".
+func (c *conference) keyOf(id uint16) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if i := slices.IndexFunc(c.entries, func(e *entry) bool { return e.who.ID == id }); i >= 0 {
+		return c.entries[i].who.Key
+	}
+	return ""
 }
 
 func (c *conference) broadcast(message signal.Message) {
 	encoded := textMessage(message)
-	for _, s := range c.sessions {
-		s.socket.send(encoded)
+	for _, e := range c.entries {
+		if e.local != nil && e.local.socket != nil {
+			e.local.socket.send(encoded)
+		}
 	}
 }

@@ -13,10 +13,14 @@ func pipedClient(ctx context.Context, handler http.Handler) *http.Client {
 	go func() { _ = (&http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}).Serve(listener) }()
 	return &http.Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
 		near, far := net.Pipe()
-		listener.conns <- far
+		listener.conns <- loopbackConn{far}
 		return near, nil
 	}}}
 }
+
+type loopbackConn struct{ net.Conn }
+
+func (loopbackConn) RemoteAddr() net.Addr { return &net.TCPAddr{IP: net.IPv6loopback} }
 
 type pipeListener struct {
 	conns chan net.Conn

@@ -1,12 +1,14 @@
 // Package server is the klms voice server: rooms, their signalling, and the
 // forwarding of each room's loudest talkers, cut to what each listener's link carries.
 //
-// A [Server] is an http.Handler. It answers /healthz and the rooms' WebSockets,
-// which docs/signalling.md describes, and carries all media on one UDP port.
+// A [Server] is an http.Handler. It answers the rooms' WebSockets, which
+// docs/signalling.md describes, the admin API, /healthz and /readyz. All media
+// uses one port number, for UDP and TCP.
 package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/netip"
@@ -14,38 +16,62 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
 	"github.com/klms-voice/klms/internal/room"
 	"github.com/klms-voice/klms/internal/rtc"
 	"github.com/klms-voice/klms/internal/signal"
+	"github.com/klms-voice/klms/server/token"
 )
-
-// maxSessions bounds the WebSockets open at once, joined or not.
-const maxSessions = 10000
 
 // A Config configures a Server. The zero value serves this machine only.
 type Config struct {
 	// Page, if set, answers every request that is not the Server's own.
 	Page http.Handler
-	// Public answers to any host name. Otherwise a request must be addressed to
-	// localhost or a loopback address, and must not have come through a proxy.
-	Public bool
-	// MediaPort is the UDP port for media; 0 picks a free one.
+	// Secret verifies the [token] that every way in then needs. Without one the
+	// Server is open, but only to this machine: a request must come from loopback,
+	// name localhost or a loopback address, and not have passed a proxy.
+	Secret []byte
+	// TrustedProxies may name a client's address in X-Forwarded-For.
+	TrustedProxies []netip.Prefix
+
+	// MediaPort is the UDP and TCP port for media; 0 picks a free one.
 	MediaPort int
 	// Advertise lists the addresses at which clients reach MediaPort. By default
 	// they are the machine's own, and the one that a client reached the page on.
 	Advertise []netip.Addr
+	// TURN lists the URLs of a TURN server for clients. It must share TURNSecret,
+	// from which their short-lived credentials are made.
+	TURN       []string
+	TURNSecret string
+
 	// Talkers is how many of a room's loudest talkers are forwarded, from 1 to 8; 0 means 3.
 	Talkers int
-	// Logger may be nil.
-	Logger *zap.Logger
+	Limits  Limits
+
+	// Logger and Metrics may be nil.
+	Logger  *zap.Logger
+	Metrics prometheus.Registerer
+}
+
+func (c Config) check() error {
+	switch {
+	case c.Talkers < 0 || c.Talkers > room.MaxTalkers:
+		return fmt.Errorf("the number of talkers must be from 1 to %d", room.MaxTalkers)
+	case len(c.TURN) > 0 && c.TURNSecret == "":
+		return errors.New("a TURN server needs its shared secret")
+	case len(c.Secret) > 0:
+		return token.CheckSecret(c.Secret)
+	}
+	return nil
 }
 
 // Stats describes a Server. The counts are since its start.
 type Stats struct {
 	Rooms           int
 	Participants    int
+	Handshakes      int   // participants whose audio is yet to connect
 	PacketsIn       int64 // valid KLMS packets from clients
 	PacketsRejected int64 // from clients: not KLMS, malformed or too many
 	PacketsOut      int64 // KLMS packets to clients
@@ -55,26 +81,36 @@ type Stats struct {
 type Server struct {
 	config   Config
 	log      *zap.Logger
+	metrics  metrics
 	endpoint *rtc.Endpoint
 	routes   *http.ServeMux
 	epoch    time.Time
-	closing  context.Context
-	close    context.CancelFunc
 	running  sync.WaitGroup
+	closed   func() error
 
-	mu          sync.Mutex
-	conferences map[string]*conference
-	sessions    int
+	mu           sync.Mutex
+	conferences  map[string]*conference
+	participants map[*participant]bool
+	handshakes   int
+	joins        joinLimiter
+	draining     bool
+	drained      context.Context // ends when draining has left nobody to wait for
+	setDrained   context.CancelFunc
 
 	packetsIn, packetsRejected, packetsOut atomic.Int64
 }
 
 // New opens the media port and returns a Server, which must be closed.
 func New(config Config) (*Server, error) {
-	if config.Talkers < 0 || config.Talkers > room.MaxTalkers {
-		return nil, fmt.Errorf("the number of talkers must be from 1 to %d", room.MaxTalkers)
+	if err := config.check(); err != nil {
+		return nil, err
 	}
-	s := &Server{config: config, log: config.Logger, epoch: time.Now(), conferences: map[string]*conference{}}
+	config.Limits = config.Limits.withDefaults()
+	s := &Server{
+		config: config, log: config.Logger, epoch: time.Now(), routes: http.NewServeMux(),
+		conferences: map[string]*conference{}, participants: map[*participant]bool{},
+		joins: joinLimiter{perMinute: config.Limits.JoinsPerMinute},
+	}
 	if s.log == nil {
 		s.log = zap.NewNop()
 	}
@@ -82,9 +118,14 @@ func New(config Config) (*Server, error) {
 	if s.endpoint, err = rtc.Listen(config.MediaPort, true, s.log.Named("pion")); err != nil {
 		return nil, err
 	}
-	s.closing, s.close = context.WithCancel(context.Background())
-	s.routes = http.NewServeMux()
+	s.drained, s.setDrained = context.WithCancel(context.Background())
+	s.closed = sync.OnceValue(s.close)
+	s.metrics = s.newMetrics()
+
 	s.routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	s.routes.HandleFunc("GET /readyz", s.serveReadiness)
+	s.routes.HandleFunc("GET /r/{room}"+signal.AccessSuffix, s.serveAccess)
+	s.routes.HandleFunc("OPTIONS /r/{room}"+signal.AccessSuffix, s.serveAccess)
 	s.routes.HandleFunc("GET /r/{room}"+signal.SocketSuffix, s.serveSocket)
 	if config.Page != nil {
 		s.routes.Handle("/", config.Page)
@@ -93,82 +134,25 @@ func New(config Config) (*Server, error) {
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if !s.config.Public && !isLocal(r) {
-		http.Error(w, "This server answers only to localhost, and not through a proxy.", http.StatusForbidden)
+	if s.isOpen() && !isLocal(r) {
+		s.refuse(w, refusal{signal.Forbidden, "This server checks no tokens, so it answers only to localhost, and not through a proxy. Start it with --public-url."})
 		return
 	}
 	s.routes.ServeHTTP(w, r)
 }
 
-// MediaPort is the UDP port in use.
+// MediaPort is the port in use.
 func (s *Server) MediaPort() int { return s.endpoint.Port() }
 
 // Stats describes the Server now.
 func (s *Server) Stats() Stats {
-	stats := Stats{PacketsIn: s.packetsIn.Load(), PacketsRejected: s.packetsRejected.Load(), PacketsOut: s.packetsOut.Load()}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	stats.Rooms = len(s.conferences)
-	for _, c := range s.conferences {
-		stats.Participants += c.users
+	return Stats{
+		Rooms: len(s.conferences), Participants: len(s.participants), Handshakes: s.handshakes,
+		PacketsIn: s.packetsIn.Load(), PacketsRejected: s.packetsRejected.Load(), PacketsOut: s.packetsOut.Load(),
 	}
-	return stats
-}
-
-// Close ends every call and closes the media port.
-func (s *Server) Close() error {
-	s.mu.Lock()
-	s.close()
-	s.mu.Unlock()
-	s.running.Wait()
-	return s.endpoint.Close()
 }
 
 // now is the clock of all the rooms.
 func (s *Server) now() time.Duration { return time.Since(s.epoch) }
-
-// admit counts a session in, unless the Server is full or closing.
-func (s *Server) admit() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.sessions >= maxSessions || s.closing.Err() != nil {
-		return false
-	}
-	s.sessions++
-	s.running.Add(1)
-	return true
-}
-
-func (s *Server) dismiss() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.sessions--
-	s.running.Done()
-}
-
-// enter returns a room's conference, which lasts until everyone has exited. It
-// returns nil if the room is full.
-func (s *Server) enter(name string) *conference {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	c := s.conferences[name]
-	if c == nil {
-		c = newConference(name, s.config.Talkers, s.now)
-		s.conferences[name] = c
-		s.running.Go(c.run)
-	}
-	if c.users >= maxParticipants {
-		return nil
-	}
-	c.users++
-	return c
-}
-
-func (s *Server) exit(c *conference) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if c.users--; c.users == 0 {
-		delete(s.conferences, c.name)
-		close(c.done)
-	}
-}

@@ -8,10 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/coder/websocket/wsjson"
 	"go.uber.org/goleak"
 
 	"github.com/klms-voice/klms/client"
 	"github.com/klms-voice/klms/codec"
+	"github.com/klms-voice/klms/internal/signal"
 	"github.com/klms-voice/klms/internal/testsignal"
 	"github.com/klms-voice/klms/server"
 )
@@ -102,7 +104,10 @@ func (l *loop) Read(pcm []int16) (int, error) {
 func TestCall(t *testing.T) {
 	s := newSite(t, server.Config{})
 	ada, bo, elsewhere := s.dial("one", client.Options{Name: " Ada <b> "}), s.dial("one", client.Options{}), s.dial("två", client.Options{})
-	roster := []client.Participant{{ID: ada.ID(), Name: "Ada <b>"}, {ID: bo.ID(), Name: "Guest"}}
+	roster := bo.Participants()
+	if len(roster) != 2 || roster[0].ID != ada.ID() || roster[0].Name != "Ada <b>" || roster[1].Name != "Guest" {
+		t.Fatalf("got %+v", roster)
+	}
 	eventually(t, "both have the roster", func() bool {
 		return slices.Equal(ada.Participants(), roster) && slices.Equal(bo.Participants(), roster)
 	})
@@ -142,11 +147,13 @@ func TestLiveLinksAdapt(t *testing.T) {
 
 func TestClosingEndsCalls(t *testing.T) {
 	s := newSite(t, server.Config{})
-	c := s.dial("r", client.Options{})
-	must(t, s.Close())
-	eventually(t, "the client knows", func() bool { return c.Err() != nil })
-	if err := c.Play(t.Context(), new(loop)); err == nil {
-		t.Error("playing went on after the end")
+	conn, reply := s.join(nil, "", browserOffer)
+	go func() { _ = s.Close() }()
+	for reply.Type != signal.Error {
+		must(t, wsjson.Read(t.Context(), conn, &reply))
+	}
+	if reply.Code != signal.Draining || !reply.Retry {
+		t.Errorf("got %+v", reply)
 	}
 }
 

@@ -3,135 +3,112 @@ package server
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
-	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/coder/websocket"
 	"go.uber.org/zap"
 
-	"github.com/klms-voice/klms/internal/room"
 	"github.com/klms-voice/klms/internal/rtc"
 	"github.com/klms-voice/klms/internal/signal"
 	"github.com/klms-voice/klms/rtpcodec"
+	"github.com/klms-voice/klms/server/token"
 )
 
 const (
-	maxNameLength  = 64
-	joinTimeout    = 10 * time.Second
-	connectTimeout = 20 * time.Second
 	// The first RTCP sender report comes early, as RFC 3550 allows.
 	firstReportAfter = time.Second
 	reportInterval   = 5 * time.Second
+	minSessionLength = 16
+	maxSessionLength = 128
 )
 
-var errClosing = errors.New("the server is closing")
+var ping = textMessage(signal.Message{Type: signal.Ping})
 
-// A session is one participant, from the opening of its WebSocket.
+// A session is a participant who came in by a WebSocket.
 type session struct {
-	server     *Server
-	log        *zap.Logger
+	*participant
 	socket     *socket
-	candidates []netip.AddrPort
-	conference *conference
 	peer       *rtc.Peer
-	who        signal.Participant // guarded by the conference's lock
-	changed    bool               // likewise: who is yet to be announced
-	member     *room.Member
-	joined     atomic.Bool // member is set
-	connected  atomic.Bool
 	uplinkPlan rtpcodec.Plan // used only by receiveMedia
 }
 
 func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
-	name := r.PathValue("room")
-	if !signal.ValidRoom(name) {
-		http.Error(w, "A room's name is 1 to 64 letters, digits, '-', '_' or '.'.", http.StatusBadRequest)
-		return
-	}
-	if !s.admit() {
-		http.Error(w, "The server is full or closing.", http.StatusServiceUnavailable)
-		return
-	}
-	defer s.dismiss()
-	conn, err := websocket.Accept(w, r, nil) // refuses an Origin other than the Host
+	v, err := s.authorize(r, token.Talk, token.Listen, token.Moderate)
 	if err != nil {
-		s.log.Debug("refused a WebSocket", zap.Error(err))
+		s.refuse(w, err)
 		return
 	}
-	ctx, end := context.WithCancelCause(r.Context())
-	defer context.AfterFunc(s.closing, func() { end(errClosing) })()
-	session := &session{server: s, log: s.log.With(zap.String("room", name)), socket: newSocket(conn, end), candidates: s.candidates(r)}
-
+	p, err := s.admit(v, byWebSocket)
+	if err != nil {
+		s.refuse(w, err)
+		return
+	}
+	// authorize has checked the Origin, where no token stands in for it.
+	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{signal.Protocol}, InsecureSkipVerify: true})
+	if err != nil {
+		p.leave(err)
+		return
+	}
+	session := &session{participant: p, socket: newSocket(conn, p.end)}
 	var pumps sync.WaitGroup
-	pumps.Go(func() { session.socket.read(ctx) })
-	pumps.Go(func() { session.socket.write(ctx) })
-	end(session.run(ctx, name))
-	session.log.Info("left", zap.NamedError("cause", context.Cause(ctx)))
-	session.socket.close(ctx, context.Cause(ctx))
+	pumps.Go(func() { session.socket.read(p.ctx) })
+	pumps.Go(func() { session.socket.write(p.ctx) })
+	p.end(session.run())
+	p.unlist()
+	// The reason goes out before the media stops, or the client would take a removal for a fault and come back.
+	session.socket.close(p.ctx, context.Cause(p.ctx))
+	if session.peer != nil {
+		_ = session.peer.Close() // the client may have closed it first
+	}
 	pumps.Wait()
+	p.leave(nil)
 }
 
 // run takes a session through its life, and returns why it ended.
-func (s *session) run(ctx context.Context, roomName string) error {
-	offer, err := s.awaitJoin(ctx)
+func (s *session) run() error {
+	join, err := s.awaitJoin()
 	if err != nil {
 		return err
 	}
-	full := refusal{signal.RoomFull, "This room is full."}
-	if s.conference = s.server.enter(roomName); s.conference == nil {
-		return full
-	}
-	defer s.server.exit(s.conference)
 	if s.peer, err = s.server.endpoint.NewPeer(s.receiveMedia); err != nil {
 		return err
 	}
-	defer s.peer.Close()
-	answer, err := s.peer.Answer(ctx, offer, s.candidates)
+	answer, err := s.peer.Answer(s.ctx, join.SDP, s.candidates)
 	if err != nil {
-		return refusal{signal.BadOffer, fmt.Sprintf("The server cannot use the offer: %.200s.", err)}
+		return badOffer(err)
 	}
-	if !s.conference.add(s, answer) {
-		return full
+	if err := s.join(join.Name, join.Session, s.sendMedia); err != nil {
+		return err
 	}
-	defer s.conference.remove(s)
-	s.joined.Store(true)
-	s.log = s.log.With(zap.Uint16("id", s.who.ID), zap.String("name", s.who.Name))
-	return s.serve(ctx)
+	s.conference.welcome(s.participant, s.socket, answer)
+	return s.serve()
 }
 
-func (s *session) awaitJoin(ctx context.Context) (offer string, err error) {
-	var join signal.Message
+func badOffer(err error) error {
+	return refusal{signal.BadOffer, fmt.Sprintf("The server cannot use the offer: %.200s.", err)}
+}
+
+func (s *session) awaitJoin() (join signal.Message, err error) {
 	select {
 	case m := <-s.socket.incoming:
 		if json.Unmarshal(m.data, &join) != nil || join.Type != signal.Join {
-			return "", refusal{signal.BadMessage, "The first message must be a join."}
+			return join, refusal{signal.BadMessage, "The first message must be a join."}
 		}
-	case <-time.After(joinTimeout):
-		return "", refusal{signal.BadMessage, "No join message came in time."}
-	case <-ctx.Done():
-		return "", ctx.Err()
+	case <-s.ctx.Done():
+		return join, s.ctx.Err()
 	}
-	s.who.Name = strings.TrimSpace(join.Name)
-	if utf8.RuneCountInString(s.who.Name) > maxNameLength || strings.ContainsFunc(s.who.Name, unicode.IsControl) {
-		return "", refusal{signal.BadName, fmt.Sprintf("A name is at most %d characters, on one line.", maxNameLength)}
+	if n := len(join.Session); n > 0 && n < minSessionLength || n > maxSessionLength {
+		return join, refusal{signal.BadMessage, fmt.Sprintf("A session is %d to %d random characters.", minSessionLength, maxSessionLength)}
 	}
-	if s.who.Name == "" {
-		s.who.Name = "Guest"
-	}
-	return join.SDP, nil
+	return join, nil
 }
 
-func (s *session) serve(ctx context.Context) error {
+func (s *session) serve() error {
 	connected := s.peer.Connected()
-	timer := time.NewTimer(connectTimeout) // then for sender reports
+	timer := time.NewTimer(reportInterval)
 	defer timer.Stop()
 	for {
 		select {
@@ -141,21 +118,18 @@ func (s *session) serve(ctx context.Context) error {
 			}
 		case <-connected:
 			connected = nil
-			s.connected.Store(true)
-			s.log.Info("connected", zap.String("codec", rtpcodec.MimeType))
+			s.connect(rtpcodec.MimeType)
 			timer.Reset(firstReportAfter)
 		case <-timer.C:
-			if connected != nil {
-				return refusal{signal.MediaFailed, fmt.Sprintf("Audio could not connect. UDP must reach the server at one of %v.", s.candidates)}
-			}
+			s.socket.send(ping)
 			if err := s.peer.SendReport(time.Now(), rtpcodec.Timestamp(s.server.now())); err != nil {
-				s.log.Debug("cannot send a sender report", zap.Error(err))
+				s.log().Debug("cannot send a sender report", zap.Error(err))
 			}
 			timer.Reset(reportInterval)
 		case <-s.peer.Ended():
-			return refusal{signal.MediaFailed, "The audio connection was lost."}
-		case <-ctx.Done():
-			return ctx.Err()
+			return errMediaLost
+		case <-s.ctx.Done():
+			return s.ctx.Err()
 		}
 	}
 }
@@ -183,28 +157,25 @@ func (s *session) handle(m message) error {
 	case signal.Mute:
 		s.member.Mute(request.ID, request.On)
 	case signal.Microphone:
-		s.conference.setMuted(s, request.Muted)
+		s.conference.setMuted(&s.entry, request.Muted || !s.Allows(token.Talk))
+	case signal.Silence:
+		s.moderate(silenceAction(request.On), request.ID)
+	case signal.Remove:
+		s.moderate(remove, request.ID)
 	default: // from a newer client
 	}
 	return nil
 }
 
+func (s *session) moderate(a action, id uint16) {
+	if key := s.conference.keyOf(id); key != "" && s.Allows(token.Moderate) {
+		err := s.server.command(s.ctx, order{a, s.Room, key})
+		s.log().Info("moderated", zap.String("action", string(a)), zap.String("target", key), zap.Error(err))
+	}
+}
+
 func (s *session) receiveMedia(packet rtpcodec.Packet, level uint8) {
-	if !s.joined.Load() {
-		return
-	}
-	if level == rtc.NoLevel {
-		level = room.UnknownLevel
-	}
-	plan, err := s.member.Receive(s.server.now(), packet, level)
-	if err != nil {
-		s.server.packetsRejected.Add(1)
-		return
-	}
-	if len(packet.Payload) > 0 {
-		s.server.packetsIn.Add(1)
-	}
-	if plan != s.uplinkPlan {
+	if plan, ok := s.receive(packet, level); ok && plan != s.uplinkPlan {
 		s.uplinkPlan = plan
 		s.socket.send(&message{websocket.MessageBinary, plan.Append(nil)})
 	}
@@ -212,7 +183,7 @@ func (s *session) receiveMedia(packet rtpcodec.Packet, level uint8) {
 
 // sendMedia treats a failed write as a lost packet. A dead connection ends the session by itself.
 func (s *session) sendMedia(packet rtpcodec.Packet) {
-	if s.connected.Load() && s.peer.Send(packet, rtc.NoLevel) == nil {
+	if s.codec.Load() != nil && s.peer.Send(packet, rtc.NoLevel) == nil {
 		s.server.packetsOut.Add(1)
 	}
 }

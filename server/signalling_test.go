@@ -18,6 +18,7 @@ import (
 	"github.com/klms-voice/klms/client"
 	"github.com/klms-voice/klms/internal/signal"
 	"github.com/klms-voice/klms/server"
+	"github.com/klms-voice/klms/server/token"
 )
 
 // browserOffer is shaped like a browser's, with its codec renamed.
@@ -67,8 +68,8 @@ func candidatesIn(answer string) (addresses []string) {
 }
 
 func TestAnswerToABrowser(t *testing.T) {
-	s := newSite(t, server.Config{Public: true})
-	_, reply := s.join(&websocket.DialOptions{Host: "198.51.100.7:80"}, "", browserOffer)
+	s := newSite(t, server.Config{Secret: secret})
+	_, reply := s.join(&websocket.DialOptions{Host: "198.51.100.7:80", HTTPHeader: bearer(sign(t, "r", token.Listen))}, "", browserOffer)
 	for text, want := range map[string]bool{"a=ice-lite": true, "a=rtpmap:109 KLMS/48000/2": true, "PCMU": false, "useinbandfec": false, "transport-cc": false} {
 		if strings.Contains(reply.SDP, text) != want {
 			t.Errorf("%q in the answer should be %v:\n%s", text, want, reply.SDP)
@@ -100,6 +101,7 @@ func TestOnlyThisMachinesOwnPageGetsIn(t *testing.T) {
 		{"localhost:8080", "X-Forwarded-For", "198.51.100.7", http.StatusForbidden},
 	} {
 		request, response := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+c.host+"/healthz", nil), httptest.NewRecorder()
+		request.RemoteAddr = "127.0.0.1:1"
 		request.Header.Set(c.header, c.value)
 		if s.ServeHTTP(response, request); response.Code != c.want {
 			t.Errorf("%+v: got %d", c, response.Code)
@@ -172,7 +174,8 @@ func TestClientThatStopsReadingDelaysNobody(t *testing.T) {
 	defer cancel()
 	stuck, welcome := s.join(&websocket.DialOptions{HTTPClient: pipedClient(ctx, s)}, "", browserOffer)
 	for n := range 4 {
-		who := signal.Participant{ID: welcome.ID, Name: "Guest", Muted: n%2 == 0}
+		who := welcome.Participants[2]
+		who.Muted = n%2 == 0
 		must(t, wsjson.Write(ctx, stuck, signal.Message{Type: signal.Microphone, Participant: who}))
 		eventually(t, "news reaches the others", func() bool { return slices.Contains(listener.Participants(), who) })
 		eventually(t, "audio does too", listener.hasHeard(50*time.Millisecond))

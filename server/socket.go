@@ -27,11 +27,6 @@ var (
 	errNotReading = errors.New("the client does not read its messages")
 )
 
-// A refusal ends a session with a message for its user.
-type refusal struct{ code, reason string }
-
-func (r refusal) Error() string { return r.reason }
-
 // A message is encoded once, however many sockets it goes to.
 type message struct {
 	kind websocket.MessageType
@@ -112,7 +107,7 @@ func (s *socket) close(ctx context.Context, cause error) {
 	if errors.As(cause, &r) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTime)
 		defer cancel()
-		m := textMessage(signal.Message{Type: signal.Error, Code: r.code, Reason: r.reason})
+		m := textMessage(r.message())
 		if s.conn.Write(ctx, m.kind, m.data) == nil {
 			_ = s.conn.Close(websocket.StatusPolicyViolation, r.code)
 		}

@@ -90,7 +90,6 @@ func serve(ctx context.Context, options serveOptions, stdout, stderr io.Writer) 
 	}
 	defer listener.Close()
 	address := listener.Addr().(*net.TCPAddr)
-	config.Public = !address.IP.IsLoopback()
 	voice, err := server.New(config)
 	if err != nil {
 		return err
@@ -102,9 +101,6 @@ func serve(ctx context.Context, options serveOptions, stdout, stderr io.Writer) 
 		host = "localhost"
 	}
 	config.Logger.Info("serving", zap.Stringer("listen", address), zap.Int("media-port", voice.MediaPort()))
-	if config.Public {
-		config.Logger.Warn("anyone who can reach this address can join any room")
-	}
 	fmt.Fprintf(stdout, "Open this link in two browsers, and talk:\n\n  http://%s/r/lobby\n\n", net.JoinHostPort(host, strconv.Itoa(address.Port)))
 
 	httpServer := &http.Server{Handler: voice, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, ErrorLog: zap.NewStdLog(config.Logger)}

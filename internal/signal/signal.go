@@ -2,7 +2,12 @@
 // docs/signalling.md describes them.
 package signal
 
-import "regexp"
+import (
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
 
 const (
 	// SocketSuffix turns the path of a room's link into that of its WebSocket.
@@ -26,6 +31,14 @@ const RoomRule = "A room's name is 1 to 64 letters, digits, '-', '_' or '.'."
 
 // ValidRoom reports whether a room can have this name. A URL cannot hold "." or ".." in its path.
 func ValidRoom(name string) bool { return roomName.MatchString(name) && name != "." && name != ".." }
+
+// NameRule tells a user what ValidName accepts.
+const NameRule = "A name is at most 64 characters, on one line."
+
+// ValidName reports whether a participant can have this name.
+func ValidName(name string) bool {
+	return utf8.RuneCountInString(name) <= 64 && !strings.ContainsFunc(name, unicode.IsControl)
+}
 
 // A Type says what a Message means, and so which of its fields are set.
 type Type string
@@ -62,6 +75,7 @@ const (
 	Unauthorized = "unauthorized"
 	Forbidden    = "forbidden"
 	NotFound     = "not-found"
+	TooLarge     = "too-large"
 	RoomFull     = "room-full"
 	TooFast      = "too-fast"
 	Removed      = "removed"
