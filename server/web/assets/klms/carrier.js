@@ -7,12 +7,14 @@ const CARRIER_RATE = 48000;
 
 /**
  * @typedef {{type: 'start', module: WebAssembly.Module, player: MessagePort}
+ *   | {type: 'restart'}
  *   | {type: 'backward', on: boolean}
  *   | {type: 'plan', bytes: ArrayBuffer}} CarrierMessage
  */
 
 /** @type {PromiseWithResolvers<{pipeline: Pipeline, player: MessagePort}>} */
 const started = Promise.withResolvers();
+let backward = false;
 
 addEventListener('message', (/** @type {MessageEvent<CarrierMessage>} */ { data }) => {
   if (data.type === 'start') {
@@ -21,15 +23,17 @@ addEventListener('message', (/** @type {MessageEvent<CarrierMessage>} */ { data 
     started.resolve({ pipeline, player: data.player });
   }
   started.promise.then(({ pipeline }) => {
-    if (data.type === 'backward') pipeline.go.setBackward(Number(data.on));
-    if (data.type === 'plan') pipeline.go.control(pipeline.write(data.bytes));
+    if (data.type === 'plan') return pipeline.go.control(pipeline.write(data.bytes));
+    if (data.type === 'restart') pipeline.go.startSender(CARRIER_RATE); // the last plan was for another link
+    if (data.type === 'backward') backward = data.on;
+    pipeline.go.setBackward(Number(backward));
   });
 });
 
 addEventListener('rtctransform', async (event) => {
   const { readable, writable, options } = /** @type {RTCTransformEvent} */ (event).transformer;
   const { pipeline, player } = await started.promise;
-  // Both streams end with an error when the call does.
+  // Both streams end with an error when the connection does.
   const pipe = options === 'send' ? readable.pipeThrough(recoder(pipeline)).pipeTo(writable) : readable.pipeTo(forwarder(player));
   pipe.catch(() => {});
 });

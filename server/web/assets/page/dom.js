@@ -43,6 +43,16 @@ export function showProblem(message = '') {
 }
 
 /**
+ * Shows a lasting fact about the call, or hides it if there is no message.
+ * @param {string} selector
+ * @param {string | false} message
+ */
+export function showNotice(selector, message) {
+  setText(selector, message || '');
+  find(selector, HTMLElement).hidden = !message;
+}
+
+/**
  * Shows a failure whose message was written for people.
  * @param {unknown} error
  */

@@ -1,6 +1,6 @@
-// Who is here, who is speaking, and the buttons that pin or mute someone.
+// Who is here, who is speaking, and the buttons that act on someone.
 
-import { announce, find, setText } from './dom.js';
+import { announce, find, setText, showNotice } from './dom.js';
 
 /** @typedef {import('../klms/call.js').Call} Call */
 /** @typedef {import('../klms/call.js').Participant} Participant */
@@ -35,6 +35,7 @@ export function showPeople(call) {
       updateRow(row, person);
     }
     setText('#head-count', String(rows.size));
+    showNotice('#silenced', [...present].some(({ self, silenced }) => self && silenced) && 'A moderator has muted you. Nobody hears you.');
   }
 
   list.replaceChildren();
@@ -49,7 +50,10 @@ export function showPeople(call) {
       update();
     }, REDRAW_MS);
   });
-  call.closed.then(() => clearTimeout(timer));
+  call.closed.then(() => {
+    clearTimeout(timer);
+    showNotice('#silenced', '');
+  });
 }
 
 /**
@@ -63,15 +67,36 @@ function addRow(call, person) {
   setText('.name', person.name, row);
 
   const pin = find('.pin', HTMLButtonElement, row);
-  const silence = find('.silence', HTMLButtonElement, row);
-  pin.hidden = silence.hidden = person.self;
+  const mute = find('.mute', HTMLButtonElement, row);
+  pin.hidden = mute.hidden = person.self;
   pin.ariaLabel = `Pin ${person.name}`;
-  silence.ariaLabel = `Mute ${person.name} for you only`;
-  pin.onclick = () => call.setPreference(person.id, person.preference === 'pin' ? 'auto' : 'pin');
-  silence.onclick = () => call.setPreference(person.id, person.preference === 'mute' ? 'auto' : 'mute');
+  mute.ariaLabel = `Mute ${person.name} for you only`;
+  pin.onclick = () => call.setPreference(person, person.preference === 'pin' ? 'auto' : 'pin');
+  mute.onclick = () => call.setPreference(person, person.preference === 'mute' ? 'auto' : 'mute');
+  if (call.rights.includes('moderate') && !person.self) addModeration(call, person, row);
 
   list.insertAdjacentElement(person.self ? 'afterbegin' : 'beforeend', row);
   return row;
+}
+
+/**
+ * The buttons that act for everyone are folded away, so that a slip removes nobody.
+ * @param {Call} call
+ * @param {Participant} person
+ * @param {HTMLElement} row
+ */
+function addModeration(call, person, row) {
+  const more = find('.more', HTMLButtonElement, row);
+  const actions = find('.moderation', HTMLElement, row);
+  more.hidden = false;
+  more.ariaLabel = actions.ariaLabel = `Moderate ${person.name}`;
+  more.onclick = () => {
+    actions.hidden = !actions.hidden;
+    more.ariaExpanded = String(!actions.hidden);
+    actions.scrollIntoView({ block: 'nearest' });
+  };
+  find('.silence', HTMLElement, row).onclick = () => call.silence(person, !person.silenced);
+  find('.remove', HTMLElement, row).onclick = () => call.remove(person);
 }
 
 /**
@@ -81,12 +106,14 @@ function addRow(call, person) {
 function updateRow(row, person) {
   row.classList.toggle('speaking', person.speaking);
   find('.pin', HTMLElement, row).ariaPressed = String(person.preference === 'pin');
-  find('.silence', HTMLElement, row).ariaPressed = String(person.preference === 'mute');
+  find('.mute', HTMLElement, row).ariaPressed = String(person.preference === 'mute');
+  setText('.silence', person.silenced ? 'Unmute for all' : 'Mute for all', row);
   setText('.doing', (person.self ? 'You · ' : '') + describe(person), row);
 }
 
 /** @param {Participant} person */
-function describe({ preference, muted, speaking }) {
+function describe({ preference, muted, silenced, speaking }) {
+  if (silenced) return 'Muted for all';
   if (preference === 'mute') return 'Muted for you';
   if (muted) return 'Microphone off';
   return speaking ? 'Speaking' : 'Listening';
