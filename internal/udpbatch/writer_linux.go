@@ -1,0 +1,136 @@
+package udpbatch
+
+import (
+	"errors"
+	"net"
+	"net/netip"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// maxQueued is several rounds of packets to a full server.
+	maxQueued = 1 << 15
+	// lanePackets is the work that pays for waking another core.
+	lanePackets = 256
+	// fullWaitMs is how long a full socket is waited for before packets are dropped.
+	fullWaitMs = 20
+)
+
+var errQueueFull = errors.New("the network does not keep up")
+
+// A writer sends whatever has been queued while it was busy, or waking. It shares a
+// long queue among the cores by destination, so that each one's packets stay in order.
+type writer struct {
+	fd   int
+	done sync.WaitGroup
+
+	mu      sync.Mutex
+	changed sync.Cond
+	queued  queue
+	closed  bool
+}
+
+type queue struct {
+	packets []packet
+	data    []byte
+}
+
+type packet struct {
+	to         netip.AddrPort
+	start, end int
+}
+
+func newWriter(fd int) *writer {
+	w := &writer{fd: fd}
+	w.changed.L = &w.mu
+	w.done.Go(w.run)
+	return w
+}
+
+func (w *writer) close() {
+	w.mu.Lock()
+	w.closed = true
+	w.mu.Unlock()
+	w.changed.Signal()
+	w.done.Wait()
+}
+
+func (w *writer) WriteTo(p []byte, addr net.Addr) (int, error) {
+	to, ok := addr.(*net.UDPAddr)
+	if !ok {
+		return 0, net.InvalidAddrError(addr.String())
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	q := &w.queued
+	if w.closed {
+		return 0, net.ErrClosed
+	} else if len(q.packets) == maxQueued {
+		return 0, errQueueFull
+	}
+	q.packets = append(q.packets, packet{to.AddrPort(), len(q.data), len(q.data) + len(p)})
+	q.data = append(q.data, p...)
+	w.changed.Signal()
+	return len(p), nil
+}
+
+// take exchanges q for the queue once that has packets. It reports false at the end.
+func (w *writer) take(q *queue) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for len(w.queued.packets) == 0 && !w.closed {
+		w.changed.Wait()
+	}
+	*q, w.queued = w.queued, queue{q.packets[:0], q.data[:0]}
+	return len(q.packets) > 0
+}
+
+func (w *writer) run() {
+	var q queue
+	var helpers sync.WaitGroup
+	vectors := make([]vector, runtime.GOMAXPROCS(0))
+	for w.take(&q) {
+		lanes := min(1+len(q.packets)/lanePackets, len(vectors))
+		for lane := 1; lane < lanes; lane++ {
+			helpers.Go(func() { w.sendLane(&vectors[lane], &q, lane, lanes) })
+		}
+		w.sendLane(&vectors[0], &q, 0, lanes)
+		helpers.Wait()
+	}
+}
+
+func (w *writer) sendLane(v *vector, q *queue, lane, lanes int) {
+	count := 0
+	for _, p := range q.packets {
+		if lanes > 1 && hash(p.to)%uint(lanes) != uint(lane) {
+			continue
+		}
+		v.addresses[count].set(p.to)
+		v.set(count, q.data[p.start:p.end])
+		if count++; count == callPackets {
+			w.send(v, count)
+			count = 0
+		}
+	}
+	w.send(v, count)
+}
+
+func (w *writer) send(v *vector, count int) {
+	for next := 0; next < count; {
+		sent, errno := v.call(unix.SYS_SENDMMSG, w.fd, next, count)
+		switch next += sent; {
+		case errno == unix.EAGAIN && !w.awaitRoom():
+			return
+		case errno != 0 && errno != unix.EAGAIN:
+			next++ // one that cannot be reached must not hold up the rest
+		}
+	}
+}
+
+func (w *writer) awaitRoom() bool {
+	ready, err := unix.Poll([]unix.PollFd{{Fd: int32(w.fd), Events: unix.POLLOUT}}, fullWaitMs)
+	return ready > 0 || errors.Is(err, unix.EINTR)
+}
