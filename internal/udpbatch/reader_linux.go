@@ -5,9 +5,9 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"strconv"
 	"syscall"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,17 +15,16 @@ import (
 const (
 	// maxPacketBytes is more than a WebRTC peer sends. A longer packet is cut short.
 	maxPacketBytes = 2048
-	// While more than busyPackets arrive in busyWindow, the socket is read every
-	// gatherTime and not on each arrival, as a network card does with its interrupts.
-	busyWindow  = 100 * time.Millisecond
-	busyPackets = 100
+	// While packets come closer than gatherTime, on average over busyWindow, the socket is
+	// read only that often and not on each arrival, as a network card does with its interrupts.
+	gatherTime = time.Millisecond
+	busyWindow = 100 * time.Millisecond
 	// knownAddresses is the size of the cache that spares an allocation for each packet.
 	knownAddresses = 1 << 13
 )
 
-var gatherTime = func() time.Duration { n, _ := strconv.Atoi(os.Getenv("GATHER")); return time.Duration(n) * time.Microsecond }()
-
-// A reader waits on an epoll instance that it arms for one arrival, and Go's poller waits on that.
+// A reader waits on an epoll instance of its own, which watches for arrivals alone.
+// Go's poller watches that.
 type reader struct {
 	fd      int
 	epoll   *os.File
@@ -67,7 +66,7 @@ func newReader(fd int) (*reader, error) {
 func (r *reader) close() error { return r.epoll.Close() }
 
 func (r *reader) ReadFrom(p []byte) (int, net.Addr, error) {
-	if r.next == r.count {
+	for r.next == r.count {
 		if err := r.fill(); err != nil {
 			return 0, nil, err
 		}
@@ -78,10 +77,7 @@ func (r *reader) ReadFrom(p []byte) (int, net.Addr, error) {
 }
 
 func (r *reader) fill() error {
-	if r.arrived += r.count; time.Since(r.windowStart) > busyWindow {
-		r.busy, r.arrived, r.windowStart = r.arrived > busyPackets, 0, time.Now()
-	}
-	if r.busy && r.count < callPackets && gatherTime > 0 {
+	if r.busy && r.count < callPackets {
 		time.Sleep(gatherTime)
 	}
 	r.next, r.count = 0, 0
@@ -91,15 +87,43 @@ func (r *reader) fill() error {
 	return r.err
 }
 
+// receive is done unless it has to wait for the socket.
 func (r *reader) receive(epoll uintptr) (done bool) {
-	var errno unix.Errno
-	if r.count, errno = r.vector.call(unix.SYS_RECVMMSG, r.fd, 0, callPackets); errno == unix.EAGAIN {
-		r.err = unix.EpollCtl(int(epoll), unix.EPOLL_CTL_MOD, r.fd, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLONESHOT})
-		return r.err != nil
-	} else if errno != 0 {
-		r.err = os.NewSyscallError("recvmmsg", errno)
+	if r.err = r.pace(int(epoll)); r.err != nil {
+		return true
 	}
-	return true
+	for {
+		var errno unix.Errno
+		r.count, errno = r.vector.call(unix.SYS_RECVMMSG, r.fd, 0, callPackets)
+		r.arrived += r.count
+		switch {
+		case errno == 0, errno == unix.EAGAIN && r.busy:
+			return true
+		case errno != unix.EAGAIN:
+			r.err = os.NewSyscallError("recvmmsg", errno)
+			return true
+		}
+		// Epoll wakes its own watcher again only once it has seen the socket empty.
+		var event unix.EpollEvent
+		if ready, _, _ := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, epoll, uintptr(unsafe.Pointer(&event)), 1, 0, 0, 0); ready == 0 {
+			return false
+		}
+	}
+}
+
+// pace stops watching the socket while it is busy, so that arrivals wake nobody.
+func (r *reader) pace(epoll int) error {
+	passed := time.Since(r.windowStart)
+	if passed < busyWindow {
+		return nil
+	}
+	r.busy = time.Duration(r.arrived)*gatherTime > passed
+	r.arrived, r.windowStart = 0, r.windowStart.Add(passed)
+	event := unix.EpollEvent{Events: unix.EPOLLIN}
+	if r.busy {
+		event.Events = 0
+	}
+	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(epoll, unix.EPOLL_CTL_MOD, r.fd, &event))
 }
 
 func (r *reader) intern(from netip.AddrPort) *net.UDPAddr {
