@@ -20,8 +20,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/klms-voice/klms/codec"
 	"github.com/klms-voice/klms/internal/link"
 	"github.com/klms-voice/klms/internal/pipeline"
@@ -117,7 +115,7 @@ func Dial(ctx context.Context, roomURL string, options Options) (*Client, error)
 		return nil, err
 	}
 	c := newClient(room, options)
-	if c.endpoint, err = rtc.Listen(0, false, zap.NewNop()); err != nil {
+	if c.endpoint, err = rtc.NewClient(); err != nil {
 		return nil, err
 	}
 	if err := c.connect(ctx); err != nil {

@@ -74,14 +74,29 @@ func (s *Server) machineAddresses(r *http.Request) []netip.Addr {
 	if local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok {
 		addresses = append(addresses, local.AddrPort().Addr().Unmap().WithZone(""))
 	}
+	for _, address := range s.assignedAddresses() {
+		if address.IsGlobalUnicast() {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses
+}
+
+func (s *Server) assignedAddresses() []netip.Addr {
 	assigned, err := net.InterfaceAddrs()
 	if err != nil {
 		s.log.Sugar().Warnw("cannot list this machine's addresses", "error", err)
 	}
+	var addresses []netip.Addr
 	for _, a := range assigned {
-		if prefix, err := netip.ParsePrefix(a.String()); err == nil && prefix.Addr().IsGlobalUnicast() {
+		if prefix, err := netip.ParsePrefix(a.String()); err == nil {
 			addresses = append(addresses, prefix.Addr())
 		}
 	}
 	return addresses
+}
+
+// takesMediaFrom keeps an open server closed behind a proxy that hides itself.
+func (s *Server) takesMediaFrom(address netip.Addr) bool {
+	return !s.isOpen() || address.IsLoopback() || slices.Contains(s.assignedAddresses(), address)
 }

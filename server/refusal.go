@@ -60,6 +60,7 @@ func (s *Server) refuse(w http.ResponseWriter, err error) {
 	}
 	if r.message().Retry {
 		w.Header().Set("Retry-After", "1")
+		w.Header().Set("Connection", "close") // so that a load balancer can pick another node
 	}
 	writeJSON(w, r.status(), r.message())
 }

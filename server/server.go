@@ -115,7 +115,7 @@ func New(config Config) (*Server, error) {
 		s.log = zap.NewNop()
 	}
 	var err error
-	if s.endpoint, err = rtc.Listen(config.MediaPort, true, s.log.Named("pion")); err != nil {
+	if s.endpoint, err = rtc.NewServer(config.MediaPort, s.takesMediaFrom, s.log.Named("pion")); err != nil {
 		return nil, err
 	}
 	s.drained, s.setDrained = context.WithCancel(context.Background())

@@ -1,4 +1,4 @@
-// Package rtc is the WebRTC under the server and the Go client: one UDP socket,
+// Package rtc is the WebRTC under the server and the Go client: one port,
 // and for each peer a connection with one KLMS stream each way. It keeps
 // pion/webrtc out of everything else.
 package rtc
@@ -6,6 +6,7 @@ package rtc
 import (
 	"fmt"
 	"net"
+	"net/netip"
 
 	"github.com/pion/ice/v2"
 	"github.com/pion/logging"
@@ -13,69 +14,123 @@ import (
 	"github.com/pion/webrtc/v3"
 	"go.uber.org/zap"
 
+	"github.com/klms-voice/klms/internal/icemux"
 	"github.com/klms-voice/klms/rtpcodec/pionv3"
 )
 
-// socketBuffer rides out a stall with hundreds of talkers, where the system allows it.
-const socketBuffer = 4 << 20
+const (
+	// socketBuffer rides out a stall with hundreds of talkers, where the system allows it.
+	socketBuffer = 4 << 20
+	// portTries is how often a number that is free for UDP may turn out to be taken for TCP.
+	portTries = 20
+)
 
-// An Endpoint is a UDP port on all interfaces, and the peers that use it.
+// An Endpoint is a port on all interfaces, and the peers that use it.
 type Endpoint struct {
-	mux  *socketMux
-	api  *webrtc.API
-	port int
+	// Drops is nil on a client.
+	Drops *icemux.Drops
+
+	mux    ice.UDPMux
+	api    *webrtc.API
+	port   int
+	client bool
 }
 
-// Listen opens an Endpoint on a port, or on any free one if port is 0. A server's is ICE-lite.
-func Listen(port int, lite bool, log *zap.Logger) (*Endpoint, error) {
-	var engine webrtc.MediaEngine
-	if err := pionv3.Register(&engine); err != nil {
-		return nil, err
+// NewServer opens an ICE-lite Endpoint on a port, for UDP and TCP, or on any free
+// one if port is 0. It takes media only from the addresses that allow accepts.
+func NewServer(port int, allow func(netip.Addr) bool, log *zap.Logger) (*Endpoint, error) {
+	udp, tcp, err := listenBoth(port)
+	for try := 1; err != nil && port == 0 && try < portTries; try++ {
+		udp, tcp, err = listenBoth(port)
 	}
-	level := webrtc.RTPHeaderExtensionCapability{URI: sdp.AudioLevelURI}
-	if err := engine.RegisterHeaderExtension(level, webrtc.RTPCodecTypeAudio); err != nil {
-		return nil, err
-	}
-	conn, err := net.ListenUDP("udp", &net.UDPAddr{Port: port})
 	if err != nil {
 		return nil, fmt.Errorf("media port: %w", err)
 	}
-	_ = conn.SetReadBuffer(socketBuffer) // the default size works too
-	_ = conn.SetWriteBuffer(socketBuffer)
+	mux := icemux.New(udp, tcp, allow)
+	e := &Endpoint{Drops: &mux.Drops, mux: mux, port: portOf(udp)}
+	settings := webrtc.SettingEngine{LoggerFactory: pionLogs{log.Sugar()}}
+	settings.SetLite(true)
+	settings.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4, webrtc.NetworkTypeUDP6})
+	return e.start(settings)
+}
 
-	logs := pionLogs{log.Sugar()}
-	e := &Endpoint{port: conn.LocalAddr().(*net.UDPAddr).Port}
-	e.mux = &socketMux{ice.NewUDPMuxDefault(ice.UDPMuxParams{UDPConn: conn, Logger: logs.NewLogger("mux")}), e.port}
+// NewClient opens an Endpoint on any free UDP port. Where UDP is blocked its peers dial TCP.
+func NewClient() (*Endpoint, error) {
+	udp, err := listenUDP(0)
+	if err != nil {
+		return nil, err
+	}
+	logs := pionLogs{zap.NewNop().Sugar()}
+	mux := clientMux{ice.NewUDPMuxDefault(ice.UDPMuxParams{UDPConn: udp, Logger: logs}), icemux.Loopbacks(udp)}
+	e := &Endpoint{mux: mux, port: portOf(udp), client: true}
 	settings := webrtc.SettingEngine{LoggerFactory: logs}
-	settings.SetLite(lite)
+	settings.SetIncludeLoopbackCandidate(true)
+	settings.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4, webrtc.NetworkTypeUDP6, webrtc.NetworkTypeTCP4, webrtc.NetworkTypeTCP6})
+	return e.start(settings)
+}
+
+func (e *Endpoint) start(settings webrtc.SettingEngine) (*Endpoint, error) {
+	engine, err := newMediaEngine()
+	if err != nil {
+		_ = e.Close()
+		return nil, err
+	}
 	settings.SetICEUDPMux(e.mux)
 	settings.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
-	settings.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4, webrtc.NetworkTypeUDP6})
 	// No interceptors: loss and rate are handled in the payload.
-	e.api = webrtc.NewAPI(webrtc.WithMediaEngine(&engine), webrtc.WithSettingEngine(settings))
+	e.api = webrtc.NewAPI(webrtc.WithMediaEngine(engine), webrtc.WithSettingEngine(settings))
 	return e, nil
 }
 
-// Port is the UDP port in use.
+func newMediaEngine() (*webrtc.MediaEngine, error) {
+	engine := new(webrtc.MediaEngine)
+	if err := pionv3.Register(engine); err != nil {
+		return nil, err
+	}
+	level := webrtc.RTPHeaderExtensionCapability{URI: sdp.AudioLevelURI}
+	return engine, engine.RegisterHeaderExtension(level, webrtc.RTPCodecTypeAudio)
+}
+
+func listenUDP(port int) (*net.UDPConn, error) {
+	conn, err := net.ListenUDP("udp", &net.UDPAddr{Port: port})
+	if err != nil {
+		return nil, err
+	}
+	_ = conn.SetReadBuffer(socketBuffer) // the default size works too
+	_ = conn.SetWriteBuffer(socketBuffer)
+	return conn, nil
+}
+
+func listenBoth(port int) (*net.UDPConn, net.Listener, error) {
+	udp, err := listenUDP(port)
+	if err != nil {
+		return nil, nil, err
+	}
+	tcp, err := net.ListenTCP("tcp", &net.TCPAddr{Port: portOf(udp)})
+	if err != nil {
+		_ = udp.Close()
+		return nil, nil, err
+	}
+	return udp, tcp, nil
+}
+
+func portOf(udp *net.UDPConn) int { return udp.LocalAddr().(*net.UDPAddr).Port }
+
+// Port is the port in use.
 func (e *Endpoint) Port() int { return e.port }
 
-// Close closes the socket. Close the peers first.
+// Close closes the sockets. Close the peers first.
 func (e *Endpoint) Close() error { return e.mux.Close() }
 
-// socketMux shows pion one candidate for each IP version. All the machine's
+// clientMux shows pion one candidate for each IP version. All the machine's
 // addresses lead to the same socket, and for each candidate pion would start
 // another reader of it, which would reorder the packets.
-type socketMux struct {
+type clientMux struct {
 	*ice.UDPMuxDefault
-	port int
+	addresses []net.Addr
 }
 
-func (m *socketMux) GetListenAddresses() []net.Addr {
-	return []net.Addr{
-		&net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: m.port},
-		&net.UDPAddr{IP: net.IPv6loopback, Port: m.port},
-	}
-}
+func (m clientMux) GetListenAddresses() []net.Addr { return m.addresses }
 
 // pionLogs puts pion's logs at the debug level: it reports ordinary hang-ups as errors.
 type pionLogs struct{ log *zap.SugaredLogger }

@@ -65,6 +65,10 @@ func (e *Endpoint) NewPeer(receive func(packet rtpcodec.Packet, level uint8)) (*
 			connect()
 		case webrtc.PeerConnectionStateFailed, webrtc.PeerConnectionStateClosed:
 			end()
+		case webrtc.PeerConnectionStateDisconnected:
+			if e.client { // joining again is quicker than waiting for the path to fail
+				end()
+			}
 		default:
 		}
 	})
