@@ -12,7 +12,6 @@ import (
 
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
-	"go.uber.org/zap"
 
 	"github.com/klms-voice/klms/codec"
 	"github.com/klms-voice/klms/internal/rtc"
@@ -46,7 +45,7 @@ func joinKLMS(ctx context.Context, address string, seat seat, heard func(talker 
 		return nil, err
 	}
 	c.socket.SetReadLimit(-1)
-	if c.endpoint, err = rtc.Listen(0, false, zap.NewNop()); err != nil {
+	if c.endpoint, err = rtc.NewClient(); err != nil {
 		return nil, err
 	}
 	if c.peer, err = c.endpoint.NewPeer(c.receive); err != nil {
