@@ -28,8 +28,8 @@ type crowd struct {
 	members []*member
 	talkers []*talker
 	cohorts []*cohort
-	// byID is filled in before anyone listens, and then only read.
-	byID map[uint16]*talker
+	// byKey is filled in before anyone listens, and then only read. IDs differ between a cluster's nodes.
+	byKey map[string]*talker
 
 	talkerLag, listenerLag lagMeter
 }
@@ -40,7 +40,7 @@ type talker struct {
 }
 
 func newCrowd(s Scenario) *crowd {
-	c := &crowd{epoch: time.Now(), byID: map[uint16]*talker{}}
+	c := &crowd{epoch: time.Now(), byKey: map[string]*talker{}}
 	for i := range s.Talkers {
 		t := &talker{}
 		t.options = client.Options{
@@ -62,16 +62,17 @@ func newCrowd(s Scenario) *crowd {
 
 func (c *crowd) addCohort(share share, s Scenario) {
 	group := &cohort{Group: share.Group, pending: share.Changes}
-	onPlay := func(id uint16, number uint8, at time.Time) {
-		if t := c.byID[id]; t != nil { // strangers may be talking too
-			group.meter.add(at.Sub(c.epoch) - time.Duration(t.captured[number].Load()) + framingDelay)
-		}
-	}
 	for i := range share.listeners {
 		number := len(c.members) - len(c.talkers) + 1
 		l := &listener{seed: s.Seed*maxClients + uint64(number)}
 		l.options = client.Options{
-			Name: fmt.Sprint("Listener ", number), NoDecode: i >= s.Decode, NoReconnect: true, Downlink: share.config(l.seed), OnPlay: onPlay,
+			Name: fmt.Sprint("Listener ", number), NoDecode: i >= s.Decode, NoReconnect: true, Downlink: share.config(l.seed),
+			OnPlay: func(id uint16, frame uint8, at time.Time) {
+				who, _ := l.Participant(id)
+				if t := c.byKey[who.Key]; t != nil { // strangers may be talking too
+					group.meter.add(at.Sub(c.epoch) - time.Duration(t.captured[frame].Load()) + framingDelay)
+				}
+			},
 		}
 		if i < s.Decode {
 			l.ear = newEar(s.Duration, i == 0)
@@ -110,7 +111,8 @@ func (c *crowd) join(ctx context.Context, url string, progress func(joined int))
 		return ctx.Err()
 	}
 	for _, t := range c.talkers {
-		c.byID[t.ID()] = t
+		self, _ := t.Participant(t.ID())
+		c.byKey[self.Key] = t
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/klms-voice/klms/codec"
+	"github.com/klms-voice/klms/codec/codectest"
 	"github.com/klms-voice/klms/internal/link"
 	"github.com/klms-voice/klms/internal/resample"
 	"github.com/klms-voice/klms/internal/testsignal"
@@ -88,4 +89,18 @@ func TestShippedModuleRunsACallAsNativeCodeDoes(t *testing.T) {
 
 	stats := receiver.Stats()
 	require.Positive(t, min(int64(reports), stats.Recovered, stats.Concealed), "the call missed part of the pipeline: %+v", stats)
+}
+
+func TestShippedModuleDecodesTheGoldenVectors(t *testing.T) {
+	shipped, vectors := newModule(t), codectest.Vectors()
+	require.NotEmpty(t, vectors)
+	for _, v := range vectors {
+		shipped.call("startDecoder")
+		var pcm []int16
+		for _, frame := range v.Frames {
+			shipped.call("decode", shipped.write(frame), frame == nil)
+			pcm = resample.AppendPCM(pcm, shipped.samples(step))
+		}
+		require.Equal(t, v.SHA256, codectest.Hash(pcm), "%s: %s", v.Name, stale)
+	}
 }
