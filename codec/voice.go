@@ -15,10 +15,10 @@ const (
 	speechMargin = 2
 	// noiseAllowance is how far steady noise swings above its own minimum.
 	noiseAllowance = 1.6
-	// Power below audible (about -70 dBFS) is never speech. Power above loud
+	// Power below audible (about -80 dBFS) is never speech. Power above loud
 	// (about -30 dBFS) is never only background, nor is a held note above
 	// about -50 dBFS.
-	audiblePower = 100
+	audiblePower = 12
 	notePower = 1e4
 	loudPower    = 1e6
 	// hangoverFrames keeps the quiet ends of words, and the gaps between them.

@@ -1,5 +1,10 @@
 package frame
 
+import (
+"fmt"
+"github.com/klms-voice/klms/codec/internal/tune"
+)
+
 // A Header is the first byte of a frame: its class above the length of its
 // core. It alone says where every layer ends.
 type Header byte
@@ -19,12 +24,19 @@ const (
 
 // Ladders[class][n] is how many bytes follow the core in a frame of n+1 layers.
 // The classes run from pauses to frames that gain most from every byte.
-var Ladders = [Classes][Layers]uint8{
-	{0, 2, 3, 3, 4, 5, 6, 8, 10, 12, 15, 18, 21, 24, 28, 32},
-	{0, 4, 7, 10, 13, 17, 21, 26, 31, 36, 42, 48, 54, 60, 66, 72},
-	{0, 5, 12, 18, 24, 30, 36, 42, 48, 54, 60, 66, 72, 78, 84, 90},
-	{0, 6, 15, 23, 31, 39, 47, 55, 63, 71, 79, 87, 95, 103, 111, 119},
-}
+var Ladders = func() (l [Classes][Layers]uint8) {
+	side := []int{tune.I("S0", 2), tune.I("S1", 4), tune.I("S2", 5), tune.I("S3", 6)}
+	first := []float32{tune.F("F0", 0.3), tune.F("F1", 2.5), tune.F("F2", 6), tune.F("F3", 9)}
+	total := []float32{tune.F("E0", 35), tune.F("E1", 72), tune.F("E2", 95), tune.F("E3", 120)}
+	for c := range l {
+		for n := 1; n < Layers; n++ {
+			x := float32(n - 1)
+			l[c][n] = uint8(float32(side[c]) + first[c]*x + (total[c]-float32(side[c])-14*first[c])*x*x/196 + 0.5)
+		}
+	}
+	if tune.I("SHOWW", 0) == 1 { println(fmt.Sprint(l)) }
+	return l
+}()
 
 // NewHeader returns the header for a core of so many bytes.
 func NewHeader(class, core int) Header { return Header(class<<coreBits | core) }

@@ -17,7 +17,7 @@ var (
 	pitchLow   = tune.F("PLOW", 0.8)
 	pitchNoise = tune.F("PNOISE", 0.5)
 	pitchFloor = tune.F("PFLOOR", 0.1)
-	pitchLoss  = tune.F("PLOSS", 0.05)
+	pitchLoss  = tune.F("PLOSS", 0.2)
 	pitchWorth = tune.F("PWORTH", 1)
 	lagWorth   = tune.F("LAGW", 1)
 	shortBias  = tune.F("SHORT", 0.001)
