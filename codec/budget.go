@@ -9,14 +9,14 @@ import (
 )
 
 var (
-	coreBytes = tune.F("CORE", 31)
-	baseStep  = tune.F("BASE", -3.9)
-	debtGain  = tune.F("DEBT", 300)
+	coreBytes          = tune.F("CORE", 31)
+	baseStep           = tune.F("BASE", -3.9)
+	debtGain           = tune.F("DEBT", 300)
 	loudRise, loudFall = tune.F("LRISE", 0.3), tune.F("LFALL", 0.005)
-	loudStart = tune.F("LSTART", 9)
-	fullBytes = tune.F("FULL", 122)
+	loudStart          = tune.F("LSTART", 9)
+	fullBytes          = tune.F("FULL", 122)
 	water, waterFollow = tune.F("WATER", -7), tune.F("WFOLLOW", 0.3)
-	cls1, cls2, cls3 = tune.F("CLS1", 50), tune.F("CLS2", 80), tune.F("CLS3", 105)
+	cls1, cls2, cls3   = tune.F("CLS1", 50), tune.F("CLS2", 80), tune.F("CLS3", 105)
 )
 
 // A budget holds the mean rates steady while the size of each frame follows the speech.
@@ -29,12 +29,10 @@ type budget struct {
 // loudness is log2 of the RMS of the talker's louder syllables.
 func (b *budget) loudness() float32 { return loudStart + b.louder }
 
-func (b *budget) listen(spectra *[2]mdct.Spectrum) {
+func (b *budget) listen(energies *[2]mdct.Energies) {
 	var energy float32
-	for band := range spectra {
-		for block := range mdct.Blocks {
-			energy += dsp.Energy(spectra[band][block][2:])
-		}
+	for block := range mdct.Blocks {
+		energy += energies[0].Sum(block, 0, mdct.Groups) + energies[1].Sum(block, 0, mdct.Groups)
 	}
 	above := float32(0.5*dsp.Log2(energy/160+1)) - b.loudness()
 	if above > 0 {
@@ -50,21 +48,13 @@ func (b *budget) target(low *lowband.Encoder, backward bool) lowband.Target {
 
 // class picks the ladder nearest to what the frame needs for all its groups to reach one quality.
 func (b *budget) class(f *frame.Frame) int {
-	var mean, bits float32
-	for block := range mdct.Blocks {
-		for _, level := range f.Envelope.Signal[block] {
-			mean += level / (mdct.Blocks * mdct.Groups)
-		}
-	}
-	line := water + waterFollow*(b.loudness()-2-mean) + 2 + b.fullDebt/2000
+	line := water + float32(waterFollow*(b.loudness()-2-f.Envelope.Signal.Mean())) + 2 + b.fullDebt/2000
+	var bits float32
 	for band := range f.Plan.Expected {
-		for block := range mdct.Blocks {
-			for g, level := range f.Plan.Expected[band][block] {
-				bits += mdct.GroupBins * max(level-f.Plan.Tolerated[band][block][g]-line, 0)
-			}
+		for i, level := range &f.Plan.Expected[band] {
+			bits += float32(mdct.GroupBins * dsp.AtLeast(level-f.Plan.Tolerated[band][i]-line, 0))
 		}
 	}
-	Need(bits/8)
 	class := 0
 	for _, bound := range [...]float32{cls1, cls2, cls3} {
 		if bits/8 > bound {
@@ -73,7 +63,6 @@ func (b *budget) class(f *frame.Frame) int {
 	}
 	return class
 }
-var Need = func(float32){}
 
 func (b *budget) spend(h frame.Header) {
 	b.coreDebt = dsp.Clamp(b.coreDebt+float32(h.End(CoreLayers))-coreBytes, -debtGain, 10*debtGain)

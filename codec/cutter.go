@@ -10,7 +10,7 @@ const (
 	// The usual sizes in bytes of a frame with side information, and of each further layer.
 	usualSideBytes  = 39
 	usualLayerBytes = 6
-	sideMargin = 5
+	sideMargin      = 5
 )
 
 // A Cutter cuts one talker's frames to a mean size. It holds the number of

@@ -36,7 +36,7 @@ type Decoder struct {
 	state    decoderState
 	highBand HighBand
 	// The end of the last frame, which concealment and comfort noise go on from.
-	last sound
+	last    sound
 	lastLag int
 
 	frame     frame.Frame
@@ -88,9 +88,9 @@ func (d *Decoder) decode(data []byte) {
 	f, s := &d.frame, &d.synthesis
 	f.Describe()
 	var core qmf.Band
-	d.low.Decode(&core, &f.Low, &f.Predictor)
+	d.low.Decode(&core, &f.Low)
 	s.start(&core)
-	s.lowNoise = f.Envelope.Fill()
+	f.Envelope.Fill(&s.lowNoise)
 	// Every decoder then draws the same noise, whatever it heard before.
 	s.noise.Seed(Truncate(data, CoreLayers))
 

@@ -60,12 +60,14 @@ func (e *Encoder) Encode(dst []byte, pcm []int16) ([]byte, error) {
 	e.splitter.Split(&low, &high, (*[FrameSamples]int16)(pcm))
 	e.lowTransform.Transform(&spectra[refine.Low], &low)
 	e.highTransform.Transform(&spectra[refine.High], &high)
-	e.voice.listen(&spectra)
-	e.budget.listen(&spectra)
+	energies := audible(&spectra)
+	e.voice.listen(&energies)
+	e.budget.listen(&energies)
 	e.low.Push(&low)
 
+	intensities := highband.Measure(&energies[refine.High])
 	if e.options.DTX && !e.Speaking() {
-		return e.appendPause(dst, &spectra), nil
+		return e.appendPause(dst, &intensities), nil
 	}
 	e.paused = 0
 	f := &e.frame
@@ -73,18 +75,18 @@ func (e *Encoder) Encode(dst []byte, pcm []int16) ([]byte, error) {
 	var core mdct.Spectrum
 	e.decodeCore(&core)
 
-	var patch mdct.Spectrum
-	highband.Patch(&patch, &core)
-	f.High.ChooseCoherence(&spectra[refine.High], &patch)
-	f.Parameters.Intensities = highband.Measure(&spectra[refine.High])
+	if f.Low.Kind >= lowband.Voiced {
+		var patch mdct.Spectrum
+		highband.Patch(&patch, &core)
+		f.High.ChooseCoherence(&spectra[refine.High], &patch)
+	}
+	f.Parameters.Intensities = intensities
 	f.MakePlan()
 	f.Class = e.budget.class(f)
 	e.writeSide(int(frame.Ladders[f.Class][SideLayers-1]))
 
-	for b := range core {
-		for k, x := range &core[b] {
-			spectra[refine.Low][b][k] -= x
-		}
+	for k, x := range &core {
+		spectra[refine.Low][k] -= x
 	}
 	f.MakePlan()
 	f.Refinement.Load(&f.Plan, &spectra)
@@ -95,6 +97,15 @@ func (e *Encoder) Encode(dst []byte, pcm []int16) ([]byte, error) {
 	header := frame.NewHeader(f.Class, f.Coder.BytesTo(coreEnd))
 	e.budget.spend(header)
 	return append(append(dst, byte(header)), stream[:header.End(MaxLayers)-1]...), nil
+}
+
+// audible returns the energies of both bands without the rumble below 100 Hz.
+func audible(spectra *[2]mdct.Spectrum) [2]mdct.Energies {
+	low := spectra[refine.Low]
+	for b := range mdct.Blocks {
+		clear(low.Block(b)[:2])
+	}
+	return [2]mdct.Energies{low.Energies(), spectra[refine.High].Energies()}
 }
 
 // writeCore begins a frame with its core, coarser than target if it must be to fit.
@@ -108,7 +119,7 @@ func (e *Encoder) writeCore(target lowband.Target) entropy.Mark {
 		end := f.Coder.Mark()
 		excess := end.MostBytes() - frame.MaxCore
 		if excess <= 0 {
-			f.Describe()
+			f.Low.Envelope(&f.Envelope)
 			return end
 		}
 		// Doubling the step saves a bit on every sample.
@@ -119,7 +130,7 @@ func (e *Encoder) writeCore(target lowband.Target) entropy.Mark {
 // decodeCore keeps the encoder in step with its listeners, and returns what they hear.
 func (e *Encoder) decodeCore(core *mdct.Spectrum) {
 	var samples qmf.Band
-	e.low.Decoder.Decode(&samples, &e.frame.Low, &e.frame.Predictor)
+	e.low.Accept(&samples, &e.frame.Low)
 	e.coreTransform.Transform(core, &samples)
 }
 
@@ -135,8 +146,9 @@ func (e *Encoder) writeSide(bytes int) {
 
 // appendPause appends a silence descriptor if one is due. Both ends forget the
 // past in a pause, so that they agree when speech returns.
-func (e *Encoder) appendPause(dst []byte, spectra *[2]mdct.Spectrum) []byte {
-	e.low.Decoder, e.coreTransform = lowband.Decoder{}, mdct.Analyzer{}
+func (e *Encoder) appendPause(dst []byte, intensities *highband.Intensities) []byte {
+	e.low.Forget()
+	e.coreTransform = mdct.Analyzer{}
 	e.paused++
 	if e.paused%descriptorInterval != 1 {
 		return dst
@@ -144,7 +156,7 @@ func (e *Encoder) appendPause(dst []byte, spectra *[2]mdct.Spectrum) []byte {
 	target := e.budget.target(&e.low, false)
 	target.Silent = true
 	e.writeCore(target)
-	e.frame.Class, e.frame.Parameters.Intensities = 0, highband.Measure(&spectra[refine.High])
+	e.frame.Class, e.frame.Parameters.Intensities = 0, *intensities
 	e.writeSide(MaxCoreBytes / 4)
 	end := e.frame.Coder.Mark()
 	stream := e.frame.Coder.Finish()

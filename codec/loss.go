@@ -11,10 +11,10 @@ import (
 )
 
 var (
-	firstFade, laterFade = tune.F("FADE0", -0.5), tune.F("FADE1", -0.75)
-	concealNoise, concealHigh = tune.F("CNOISE", -0.5), tune.F("CHIGH", -0.3)
+	firstFade, laterFade          = tune.F("FADE0", -0.5), tune.F("FADE1", -0.75)
+	concealNoise, concealHigh     = tune.F("CNOISE", -0.5), tune.F("CHIGH", -0.3)
 	towards, mostRise, bridgeFade = tune.F("TOWARDS", 0.8), tune.F("MOSTRISE", 0.3), tune.F("BFADE", -0.1)
-	noiseTowards = tune.F("NTOWARDS", 1)
+	noiseTowards                  = tune.F("NTOWARDS", 1)
 )
 
 // A sound is the spectrum of one block, as levels.
@@ -24,7 +24,7 @@ type sound struct {
 }
 
 func soundOf(low *mdct.Levels, high *highband.Intensities, block int) sound {
-	return sound{low[block], [highband.Bands]float32(high[block*highband.Bands:])}
+	return sound{*low.Block(block), [highband.Bands]float32(high[block*highband.Bands:])}
 }
 
 // towards moves s a share of the way to other, and then by so many octaves.
@@ -83,7 +83,7 @@ func (d *Decoder) conceal(core *qmf.Band, next []byte) {
 	goal := d.last.towards(&d.last, 0, 1.5*course.Fade)
 	if f := &d.frame; len(next) > 0 && !IsSilence(next) && f.ReadCore(next) {
 		f.Describe()
-		goal.low = f.Envelope.Signal[0]
+		goal.low = *f.Envelope.Signal.Block(0)
 		if len(next) >= frame.Header(next[0]).End(SideLayers) {
 			f.CodeSide()
 			goal = soundOf(&f.Envelope.Signal, &f.Parameters.Intensities, 0)

@@ -25,10 +25,8 @@ type synthesis struct {
 }
 
 var allMissing = func() (room mdct.Spectrum) {
-	for b := range room {
-		for k := range room[b] {
-			room[b][k] = 1
-		}
+	for k := range room {
+		room[k] = 1
 	}
 	return room
 }()
@@ -47,7 +45,7 @@ const silentLevel = -20
 // fillWith makes a block's noise that of a sound, with each band moved by so many octaves.
 func (s *synthesis) fillWith(noise *sound, block int, low, high float32) {
 	for g, level := range &noise.low {
-		s.lowNoise[block][g] = level + low
+		s.lowNoise.Block(block)[g] = level + low
 	}
 	for i, level := range &noise.high {
 		s.high.Intensities[block*highband.Bands+i] = level + high
@@ -56,14 +54,15 @@ func (s *synthesis) fillWith(noise *sound, block int, low, high float32) {
 
 // play fills in what is missing and writes the frame.
 func (s *synthesis) play(pcm *[FrameSamples]int16, withHighBand bool) {
-	low, room := &s.spectra[refine.Low], &s.room[refine.Low]
-	for b := range low {
-		for g, level := range s.lowNoise[b] {
-			size := dsp.Exp2(max(level, silentLevel))
-			for k := g * mdct.GroupBins; k < (g+1)*mdct.GroupBins; k++ {
-				low[b][k] += float32(size * room[b][k] * s.noise.Next())
-			}
-		}
+	var filler mdct.Spectrum
+	dsp.Multiply(filler[:], s.room[refine.Low][:], s.noise.Draw()[:])
+	sizes := s.lowNoise
+	for i, level := range &sizes {
+		sizes[i] = dsp.AtLeast(level-silentLevel, 0) + silentLevel
+	}
+	dsp.Exp2s(sizes[:])
+	for i, size := range &sizes {
+		s.spectra[refine.Low].AddToGroup(i, size, &filler)
 	}
 	if withHighBand {
 		highband.Synthesize(&s.spectra[refine.High], &s.room[refine.High], &s.patch, &s.high, &s.noise)

@@ -19,15 +19,15 @@ const (
 	// (about -30 dBFS) is never only background, nor is a held note above
 	// about -50 dBFS.
 	audiblePower = 12
-	notePower = 1e4
+	notePower    = 1e4
 	loudPower    = 1e6
 	// hangoverFrames keeps the quiet ends of words, and the gaps between them.
 	hangoverFrames = 15
 )
 
-// voiceBands gives the band and the bins of each part of the spectrum that is judged.
+// voiceBands gives the band and the groups of each part of the spectrum that is judged.
 var voiceBands = [...]struct{ band, from, to int }{
-	{0, 2, 12}, {0, 12, 24}, {0, 24, 44}, {0, 44, 80}, {1, 0, 60},
+	{0, 0, 3}, {0, 3, 6}, {0, 6, 11}, {0, 11, 20}, {1, 0, 15},
 }
 
 // A voiceDetector tells speech from background by how far it stands above the noise floor.
@@ -40,19 +40,19 @@ type voiceDetector struct {
 
 func (v *voiceDetector) speaking() bool { return v.hangover > 0 }
 
-func (v *voiceDetector) listen(spectra *[2]mdct.Spectrum) {
+func (v *voiceDetector) listen(energies *[2]mdct.Energies) {
 	var margin, total float32
 	for i, part := range voiceBands {
 		var energy float32
 		for b := range mdct.Blocks {
-			energy += dsp.Energy(spectra[part.band][b][part.from:part.to])
+			energy += energies[part.band].Sum(b, part.from, part.to)
 		}
 		total += energy / (mdct.Blocks * mdct.Bins)
-		power := energy/float32(mdct.Blocks*(part.to-part.from)) + 1
+		power := energy/float32(mdct.Blocks*mdct.GroupBins*(part.to-part.from)) + 1
 		margin += max(dsp.Log2(power/v.floor(i, power))-noiseAllowance, 0)
 	}
 	v.frames = v.frames%(floorSpans*floorSpanFrames) + 1
-	if total > loudPower || total > notePower && isNote(&spectra[0], total) || total > audiblePower && margin > speechMargin {
+	if total > loudPower || total > notePower && isNote(&energies[0], total) || total > audiblePower && margin > speechMargin {
 		v.hangover = hangoverFrames
 	} else if v.hangover > 0 {
 		v.hangover--
@@ -60,9 +60,9 @@ func (v *voiceDetector) listen(spectra *[2]mdct.Spectrum) {
 }
 
 // isNote reports whether a third of the power lies in one group of bins, above the rumble and hum.
-func isNote(low *mdct.Spectrum, power float32) bool {
-	for k := 2 * mdct.GroupBins; k < mdct.Bins; k += mdct.GroupBins {
-		if dsp.Energy(low[0][k:][:mdct.GroupBins])+dsp.Energy(low[1][k:][:mdct.GroupBins]) > power*mdct.Blocks*mdct.Bins/3 {
+func isNote(low *mdct.Energies, power float32) bool {
+	for g := 2; g < mdct.Groups; g++ {
+		if low[g]+low[mdct.Groups+g] > power*mdct.Blocks*mdct.Bins/3 {
 			return true
 		}
 	}

@@ -18,11 +18,12 @@ import (
 )
 
 var (
-	learnRate = tune.F("LEARN", 0.1)
-	caution   = tune.F("CAUTION", 0.6)
-	carryOver = tune.F("CARRY", 0.6)
-	biasInput = tune.F("BIASIN", 3)
-	shift     = tune.F("ABSHIFT", 0)
+	learnRate     = tune.F("LEARN", 0.1)
+	caution       = tune.F("CAUTION", 0.6)
+	carryOver     = tune.F("CARRY", 0.6)
+	biasInput     = tune.F("BIASIN", 3)
+	studyInterval = tune.I("STUDY", 3)
+	shift         = tune.F("ABSHIFT", 0)
 )
 
 // correctionWidth is highband.Bands, padded to whole vectors.
@@ -39,11 +40,14 @@ type Extender struct {
 	// carry is by how much the estimate missed the last received frame. It
 	// fades over the next estimates, so that the level does not jump.
 	carry [highband.Bands]float32
+	// truth is the last received frame, which the features still describe, and
+	// unstudied counts those received since one was last learnt from.
+	truth     highband.Intensities
+	unstudied int
 }
 
 // predict returns the estimate before any carry.
-func (e *Extender) predict(core *mdct.Spectrum, f *frame.Frame) (in highband.Intensities) {
-	e.listener.Listen(&e.features, core, f)
+func (e *Extender) predict() (in highband.Intensities) {
 	var first [Hidden]float32
 	var output [Outputs]float32
 	var corrections [correctionWidth]float32
@@ -60,8 +64,18 @@ func (e *Extender) predict(core *mdct.Spectrum, f *frame.Frame) (in highband.Int
 
 // Learn takes a frame whose side information arrived, and its decoded core.
 func (e *Extender) Learn(core *mdct.Spectrum, f *frame.Frame) {
+	e.listener.Listen(&e.features, core, f)
+	e.truth = f.Parameters.Intensities
+	if e.unstudied++; e.unstudied == studyInterval {
+		e.study()
+	}
+}
+
+// study moves the correction towards the last received frame.
+func (e *Extender) study() {
 	const last = highband.Size - highband.Bands
-	estimate, truth := e.predict(core, f), &f.Parameters.Intensities
+	estimate, truth := e.predict(), &e.truth
+	e.unstudied = 0
 	rate := learnRate / dsp.Energy(e.hidden[:])
 	var steps [highband.Bands]float32
 	for i := range steps {
@@ -87,10 +101,14 @@ const headroom = 5
 
 // Estimate returns the parameters for a frame without side information.
 func (e *Extender) Estimate(core *mdct.Spectrum, f *frame.Frame) (p highband.Parameters) {
+	if e.unstudied > 0 {
+		e.study()
+	}
+	e.listener.Listen(&e.features, core, f)
 	for i := range e.carry {
 		e.carry[i] = dsp.Flush(carryOver * e.carry[i])
 	}
-	for i, intensity := range e.predict(core, f) {
+	for i, intensity := range e.predict() {
 		p.Intensities[i] = dsp.Clamp(intensity+e.carry[i%highband.Bands], -8, min(e.features.Level+headroom, 14))
 	}
 	// The more periodic the low band, the more its pulses show higher up.

@@ -44,17 +44,18 @@ type Listener struct {
 func (l *Listener) Listen(x *Features, core *mdct.Spectrum, f *frame.Frame) {
 	var blocks [mdct.Blocks]bandLevels
 	var stated, both bandLevels
+	energies := core.Energies()
 	x.Level = 0
 	for i := range featureBands {
 		first, end := featureEdges[i], featureEdges[i+1]
 		middle := (first + end) / 2
 		for b := range blocks {
 			// Where the pulses left the signal out, the frame still says how much there was.
-			missing := float32(dsp.Exp2(2*f.Envelope.Error[b][middle]) * f.Envelope.Uncoded[b][middle])
-			bins := core[b][first*mdct.GroupBins : end*mdct.GroupBins]
-			blocks[b][i] = float32(0.5 * dsp.Log2(dsp.Energy(bins)/float32(len(bins))+missing+0.01))
+			at := b*mdct.Groups + middle
+			missing := float32(dsp.Exp2(2*f.Envelope.Error[at]) * f.Envelope.Uncoded[at])
+			blocks[b][i] = float32(0.5 * dsp.Log2(energies.Sum(b, first, end)/float32((end-first)*mdct.GroupBins)+missing+0.01))
 		}
-		stated[i] = float32(0.5 * (f.Envelope.Signal[0][middle] + f.Envelope.Signal[1][middle]))
+		stated[i] = float32(0.5 * (f.Envelope.Signal[middle] + f.Envelope.Signal[mdct.Groups+middle]))
 		both[i] = float32(0.5 * (blocks[0][i] + blocks[1][i]))
 		x.Level += both[i] / featureBands
 	}
@@ -88,4 +89,3 @@ func (l *Listener) Listen(x *Features, core *mdct.Spectrum, f *frame.Frame) {
 		l.recent[i] = dsp.Mix(l.recent[i], level, recentShare)
 	}
 }
-

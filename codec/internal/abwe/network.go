@@ -20,10 +20,9 @@ var Widths = [...]int{Inputs, Hidden, Hidden, Outputs}
 func Layer(dst, input, weights []float32, rectify bool) {
 	dsp.Combine(dst, input, weights, len(dst))
 	for i, bias := range weights[len(input)*len(dst):][:len(dst)] {
-		x := dst[i] + bias
-		if rectify {
-			x = 0.5 * (x + dsp.Abs(x))
-		}
-		dst[i] = x
+		dst[i] += bias
+	}
+	if rectify {
+		dsp.Rectify(dst)
 	}
 }

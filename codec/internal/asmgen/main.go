@@ -10,12 +10,18 @@ import (
 	. "github.com/mmcloughlin/avo/build"
 )
 
-//go:generate go run . -kernel combine -out ../dsp/combine_amd64.s -pkg dsp
-//go:generate go run . -kernel bank -out ../klms/bank_amd64.s -pkg klms -unrolled ../klms/unrolled.go
-//go:generate go run . -kernel trellis -out ../lowband/paths_amd64.s -pkg lowband
+//go:generate go run . -kernels dsp -out ../dsp/vector_amd64.s -pkg dsp
+//go:generate go run . -kernels klms -out ../klms/kernels_amd64.s -pkg klms -unrolled ../klms/unrolled.go
+//go:generate go run . -kernels lowband -out ../lowband/paths_amd64.s -pkg lowband
+
+var kernels = map[string][]func(){
+	"dsp":     {combine, multiply, exp2s, log2s, rectify},
+	"klms":    {run, bank},
+	"lowband": {trellis},
+}
 
 func main() {
-	kernel := flag.String("kernel", "", "the kernel to write")
+	target := flag.String("kernels", "", "the package whose kernels to write")
 	unrolled := flag.String("unrolled", "", "where to write the unrolled Go of KLMS")
 	flag.Parse()
 	if *unrolled != "" {
@@ -24,6 +30,8 @@ func main() {
 		}
 	}
 	ConstraintExpr("!purego")
-	map[string]func(){"combine": combine, "bank": bank, "trellis": trellis}[*kernel]()
+	for _, kernel := range kernels[*target] {
+		kernel()
+	}
 	Generate()
 }

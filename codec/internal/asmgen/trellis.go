@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"math"
 
 	. "github.com/mmcloughlin/avo/build"
@@ -28,52 +27,12 @@ const (
 	pathPerStep     = pathWeights + weightingOrder
 	pathUnit        = pathPerStep + 1
 	pathStepInUnits = pathUnit + 1
-	pathBitCost     = pathStepInUnits + 1
 )
-
-var constants = map[[8]uint32]Mem{}
-
-// constant returns a vector in memory whose lanes are given by lane.
-func constant(lane func(i uint32) uint32) Mem {
-	var values [8]uint32
-	for i := range values {
-		values[i] = lane(uint32(i))
-	}
-	if _, ok := constants[values]; !ok {
-		constants[values] = GLOBL(fmt.Sprint("lanes", len(constants)), RODATA|NOPTR)
-		for i, v := range values {
-			DATA(4*i, U32(v))
-		}
-	}
-	return constants[values]
-}
-
-func integer(v uint32) Mem { return constant(func(uint32) uint32 { return v }) }
-func float(v float32) Mem  { return integer(math.Float32bits(v)) }
-
-func convert(instruction func(...Op), from Op) VecVirtual {
-	result := YMM()
-	instruction(from, result)
-	return result
-}
-
-func withSign(sign, size VecVirtual) VecVirtual {
-	result := YMM()
-	VPSIGND(sign, size, result)
-	return result
-}
-
-// choose is yes in the lanes where mask is negative, and no elsewhere.
-func choose(mask, yes, no VecVirtual) VecVirtual {
-	result := YMM()
-	VBLENDVPS(mask, yes, no, result)
-	return result
-}
 
 // trellis is the twin of lowband's paths.extendGo.
 func trellis() {
-	TEXT("extendAVX2", NOSPLIT, "func(p, c, predictions, costs *byte, wanted, forgiven float32)")
-	p, c, costs := Load(Param("p"), GP64()), Load(Param("c"), GP64()), Load(Param("costs"), GP64())
+	TEXT("extendAVX2", NOSPLIT, "func(p, c, predictions, prices *byte, wanted, forgiven float32)")
+	p, c, prices := Load(Param("p"), GP64()), Load(Param("c"), GP64()), Load(Param("prices"), GP64())
 	predictions := Mem{Base: Load(Param("predictions"), GP64())}
 	vector := func(i int) Mem { return Mem{Base: p, Disp: i * vectorBytes} }
 	number := func(i int) VecVirtual { return broadcast(Mem{Base: p, Disp: 4 * i}) }
@@ -86,21 +45,31 @@ func trellis() {
 	ideal := add(vector(pathWeighted), add(vector(pathCarried), apply(VSUBPS, broadcast(forgiven), broadcast(wanted))))
 	ideal = mul(number(pathPerStep), apply(VSUBPS, mul(predictions, number(pathUnit)), ideal))
 	steps := apply(VMINPS, float(4095), apply(VANDPS, integer(1<<31-1), ideal))
-	lower := convert(VCVTTPS2DQ, mul(float(0.5), add(convert(VCVTDQ2PS, grid), steps)))
+	gridOffset := constant(func(i uint32) uint32 { return math.Float32bits(float32(i >> 1 & 1)) })
+	halves, lowerSize := mul(float(0.5), add(gridOffset, steps)), YMM()
+	lower := convert(VCVTTPS2DQ, halves)
+	VROUNDPS(U8(3), halves, lowerSize)
 
-	recent, context := load(vector(pathRecent)), load(grid)
+	recent, class := load(vector(pathRecent)), zero()
 	for _, bound := range []uint32{2, 6, 11, 18, 28, 44, 72} {
-		context = apply(VPADDD, apply(VANDPS, integer(2), apply(VPCMPGTD, integer(bound-1), recent)), context)
+		class = apply(VPSUBD, apply(VPCMPGTD, integer(bound-1), recent), class)
 	}
-	index := apply(VPADDD, apply(VPMINSD, integer(14), lower), apply(VPSLLD, U8(4), context))
-	var cost [2]VecVirtual
-	for up := range cost {
-		bits, all := zero(), load(integer(math.MaxUint32))
-		VGATHERDPS(all, Mem{Base: costs, Disp: 4 * up, Index: index, Scale: 4}, bits)
-		VTESTPS(index, all) // keeps the gather's three registers distinct
-		miss := apply(VSUBPS, convert(VCVTDQ2PS, multiple(apply(VPADDD, integer(uint32(up)), lower), grid)), steps)
-		cost[up] = add(mul(bits, number(pathBitCost)), add(vector(pathCost), mul(miss, miss)))
+	const zeroPrice, onePrice, furtherPrice = 0, 1, 2
+	price := func(field int) VecVirtual {
+		onGrid := func(grid int) VecVirtual {
+			return apply(VPERMPS, Mem{Base: prices, Disp: (3*grid + field) * vectorBytes}, class)
+		}
+		return blend(0b11001100, onGrid(1), onGrid(0))
 	}
+	further := price(furtherPrice)
+	upperPrice := add(mul(lowerSize, further), price(onePrice))
+	lowerPrice := choose(apply(VPCMPEQD, zero(), lower), price(zeroPrice), apply(VSUBPS, further, upperPrice))
+	below := apply(VSUBPS, gridOffset, add(lowerSize, lowerSize))
+	total := func(multiple, price VecVirtual) VecVirtual {
+		miss := apply(VSUBPS, multiple, steps)
+		return add(mul(miss, miss), add(vector(pathCost), price))
+	}
+	cost := [2]VecVirtual{total(apply(VMAXPS, zero(), below), lowerPrice), total(add(float(2), below), upperPrice)}
 
 	// Bit 0 of lowerBranch is the branch that the lower pulse takes.
 	lowerBranch := apply(VXORPS, constant(func(i uint32) uint32 { return (i ^ i>>2) & 1 }), lower)

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"fmt"
+	"math"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	. "github.com/mmcloughlin/avo/reg"
@@ -42,4 +45,50 @@ func broadcast(m Mem) VecVirtual {
 	v := YMM()
 	VBROADCASTSS(m, v)
 	return v
+}
+
+var constants = map[[8]uint32]Mem{}
+
+// constant returns a vector in memory whose lanes are given by lane.
+func constant(lane func(i uint32) uint32) Mem {
+	var values [8]uint32
+	for i := range values {
+		values[i] = lane(uint32(i))
+	}
+	if _, ok := constants[values]; !ok {
+		constants[values] = GLOBL(fmt.Sprint("lanes", len(constants)), RODATA|NOPTR)
+		for i, v := range values {
+			DATA(4*i, U32(v))
+		}
+	}
+	return constants[values]
+}
+
+func integer(v uint32) Mem { return constant(func(uint32) uint32 { return v }) }
+func float(v float32) Mem  { return integer(math.Float32bits(v)) }
+
+func convert(instruction func(...Op), from Op) VecVirtual {
+	result := YMM()
+	instruction(from, result)
+	return result
+}
+
+func withSign(sign, size VecVirtual) VecVirtual {
+	result := YMM()
+	VPSIGND(sign, size, result)
+	return result
+}
+
+// choose is yes in the lanes where mask is negative, and no elsewhere.
+func choose(mask, yes, no VecVirtual) VecVirtual {
+	result := YMM()
+	VBLENDVPS(mask, yes, no, result)
+	return result
+}
+
+// blend is yes in the lanes whose bits are set, and no elsewhere.
+func blend(lanes uint8, yes, no VecVirtual) VecVirtual {
+	result := YMM()
+	VBLENDPS(U8(lanes), yes, no, result)
+	return result
 }

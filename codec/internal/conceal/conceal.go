@@ -18,14 +18,14 @@ const (
 
 var (
 	voicedLo, voicedHi = tune.F("VLO", 0.2), tune.F("VHI", 0.6)
-	matchN = tune.I("MATCH", 40)
-	widen = tune.F("CWIDEN", 0.995)
-	trend = tune.F("CTREND", 0.6)
-	trendKnown = tune.F("CTREND2", 0.3)
-	maxGlide = tune.F("GLIDE", 0.2)
-	glideShare = tune.F("GLIDES", 1)
-	lpcShare = tune.F("CLPC", 0.5)
-	stated = tune.F("CSTATED", 0.1)
+	matchN             = tune.I("MATCH", 40)
+	widen              = tune.F("CWIDEN", 0.995)
+	trend              = tune.F("CTREND", 0.6)
+	trendKnown         = tune.F("CTREND2", 0.3)
+	maxGlide           = tune.F("GLIDE", 0.2)
+	glideShare         = tune.F("GLIDES", 1)
+	lpcShare           = tune.F("CLPC", 0.5)
+	stated             = tune.F("CSTATED", 0.1)
 )
 
 // A Course says where a lost frame should lead.

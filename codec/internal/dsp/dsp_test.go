@@ -50,3 +50,22 @@ func TestCombineAndItsTwinMatchThePlainLoopBitForBit(t *testing.T) {
 		}
 	}
 }
+
+func TestElementwiseKernelsMatchTheirFunctionsBitForBit(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 2))
+	x := make([]float32, 10003)
+	for i := range x {
+		x[i] = 200*random.Float32() - 100
+	}
+	powers, products := slices.Clone(x), make([]float32, len(x))
+	Exp2s(powers)
+	logs := slices.Clone(powers)
+	Log2s(logs)
+	Multiply(products, x, powers)
+	Rectify(products)
+	for i := range x {
+		if powers[i] != Exp2(x[i]) || logs[i] != Log2(powers[i]) || products[i] != max(x[i]*powers[i], 0) {
+			t.Fatalf("for %v the kernels give %v, %v and %v", x[i], powers[i], logs[i], products[i])
+		}
+	}
+}

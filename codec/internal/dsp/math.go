@@ -14,6 +14,27 @@ func Sqrt(x float32) float32 { return float32(math.Sqrt(float64(x))) }
 // Abs is the absolute value.
 func Abs(x float32) float32 { return math.Float32frombits(math.Float32bits(x) &^ (1 << 31)) }
 
+// WithSignOf is a positive size with the sign of x.
+func WithSignOf(size, x float32) float32 {
+	return math.Float32frombits(math.Float32bits(size) | math.Float32bits(x)&(1<<31))
+}
+
+// A Rank orders choices by a cost that is not negative. Finding the least with
+// min takes no branch, which a search's outcome would mispredict.
+type Rank uint64
+
+// Last is behind every choice.
+const Last Rank = math.MaxUint64
+
+// Ranked is the rank of choice number index. Of equal costs the lower index leads.
+func Ranked(cost float32, index int) Rank { return Rank(math.Float32bits(cost))<<32 | Rank(index) }
+
+// Index is the number of the choice.
+func (r Rank) Index() int { return int(uint32(r)) }
+
+// Cost is the cost of the choice.
+func (r Rank) Cost() float32 { return math.Float32frombits(uint32(r >> 32)) }
+
 // Clamp limits x to the range from low to high.
 func Clamp(x, low, high float32) float32 {
 	if x < low {
@@ -25,9 +46,18 @@ func Clamp(x, low, high float32) float32 {
 	return x
 }
 
+// AtLeast is the larger of two numbers, of which floor is not negative. Such
+// floats are ordered as their bits are, and comparing those needs no branch.
+func AtLeast(x, floor float32) float32 {
+	return math.Float32frombits(uint32(max(int32(math.Float32bits(x)), int32(math.Float32bits(floor)))))
+}
+
+// Negligible is the size below which Flush gives zero.
+const Negligible = 1e-9
+
 // Flush rounds a decaying value to zero long before it becomes denormal, and slow.
 func Flush(x float32) float32 {
-	if Abs(x) < 1e-9 {
+	if Abs(x) < Negligible {
 		return 0
 	}
 	return x
@@ -94,21 +124,4 @@ func Dot(a, b []float32) float32 {
 // Slide drops the oldest samples of history to make room for fresh at its end.
 func Slide(history, fresh []float32) {
 	copy(history[copy(history, history[len(fresh):]):], fresh)
-}
-
-// Noise is a generator of white noise with unit variance. Any value seeds it.
-type Noise uint32
-
-// Seed restarts the generator from the FNV-1a hash of data.
-func (n *Noise) Seed(data []byte) {
-	*n = 2166136261
-	for _, b := range data {
-		*n = (*n ^ Noise(b)) * 16777619
-	}
-}
-
-// Next returns a sample, uniform between ±√3.
-func (n *Noise) Next() float32 {
-	*n = *n*1664525 + 1013904223
-	return float32(float32(int32(*n)>>8) * (1.7320508 / (1 << 23)))
 }

@@ -19,7 +19,8 @@ const Capacity = 254
 
 const (
 	windowBytes = 4
-	minRange    = 1 << 24
+	// slack is how far past its limit a Coder can reach before it notices.
+	slack = 3 * windowBytes
 )
 
 // A Coder writes or reads one frame. Once it is Exhausted it yields zeros.
@@ -29,27 +30,27 @@ type Coder struct {
 
 	reading   bool
 	exhausted bool
-	width     uint32 // of the current interval
+	width     uint32 // of the current interval, at least 2²⁴
 	offset    uint32 // writing: the interval's start; reading: the fraction, from that start
-	unknown   uint32 // reading: the most that missing bytes could add to offset
 	shifted   int    // bytes that have left the window
 	size      int    // bytes to write, or bytes there are to read
-	data      [Capacity + 2*windowBytes]byte
+	data      [Capacity + slack]byte
+	// added is what a writer has added to the fraction at each place of the
+	// window. Carrying only at the end spares every symbol a branch.
+	added [Capacity + slack]uint64
 }
 
 // StartWriting begins a frame of at most Capacity bytes.
 func (c *Coder) StartWriting() {
 	c.reading, c.exhausted, c.width, c.offset, c.shifted, c.size = false, false, 1<<32-1, 0, 0, Capacity
+	clear(c.added[:])
 }
 
 // StartReading begins to read data, of which it keeps a copy.
 func (c *Coder) StartReading(data []byte) {
-	c.StartWriting()
-	c.reading, c.unknown, c.size = true, 0, copy(c.data[:Capacity], data)
+	c.reading, c.width, c.shifted, c.size = true, 1<<32-1, 0, copy(c.data[:Capacity], data)
 	clear(c.data[c.size:])
-	for i := range windowBytes {
-		c.fetch(i)
-	}
+	c.offset = c.window()
 	c.exhausted = c.offset >= c.width
 }
 
@@ -64,18 +65,18 @@ func (c *Coder) Bits() int { return 8*c.shifted + bits.LeadingZeros32(c.width) +
 
 // Symbol codes a symbol of table.
 func (c *Coder) Symbol(table *Table, symbol int) int {
+	if c.exhausted {
+		return 0
+	}
 	unit := c.width >> precision
 	if c.reading {
-		symbol = 0
-		for symbol < table.last && c.offset >= unit*uint32(table.below[symbol+1]) {
-			symbol++
-		}
+		symbol = table.find(c.offset / unit)
 	}
 	start, end := unit*uint32(table.below[symbol]), unit*uint32(table.below[symbol+1])
 	if symbol == table.last {
 		end = c.width
 	}
-	if !c.narrow(start, end) {
+	if !c.narrow(start, end-start) {
 		return 0
 	}
 	if c.Observe != nil {
@@ -84,80 +85,54 @@ func (c *Coder) Symbol(table *Table, symbol int) int {
 	return symbol
 }
 
-// Bit codes 0 or 1, taken to be equally likely.
-func (c *Coder) Bit(bit int) int {
-	half := c.width >> 1
-	if c.reading {
-		bit = 0
-		if c.offset >= half {
-			bit = 1
-		}
-	}
-	start := half * uint32(bit)
-	if !c.narrow(start, start+half+c.width&uint32(bit)) {
+// Uniform codes a number of count bits, at most 12, all values being equally likely.
+func (c *Coder) Uniform(count, value int) int {
+	if c.exhausted {
 		return 0
 	}
-	return bit
+	unit := c.width >> (count & 15)
+	if c.reading {
+		value = int(c.offset / unit)
+		// No writer leaves the fraction in the sliver above the last value.
+		c.exhausted = value>>(count&15) != 0
+	}
+	if c.exhausted || !c.narrow(unit*uint32(value), unit) {
+		return 0
+	}
+	return value
 }
 
 // narrow takes a part of the interval, and reports whether that was possible.
-func (c *Coder) narrow(start, end uint32) bool {
-	if c.exhausted {
-		return false
-	}
-	c.width = end - start
+func (c *Coder) narrow(start, width uint32) bool {
+	shift := bits.LeadingZeros32(width|1) & 24
 	if c.reading {
-		c.offset -= start
-		c.exhausted = c.unknown >= c.width-c.offset
-		for ; c.width < minRange; c.width <<= 8 {
-			c.fetch(c.shifted + windowBytes)
-			c.shifted++
+		offset, missing := c.offset-start, c.shifted+windowBytes-c.size
+		if missing > 0 {
+			c.exhausted = 1<<(8*missing) > uint64(width-offset)
 		}
-		return !c.exhausted
-	}
-	c.advance(start)
-	for ; c.width < minRange; c.width <<= 8 {
-		c.emit()
-	}
-	c.exhausted = c.shifted > c.size
-	return !c.exhausted
-}
-
-func (c *Coder) fetch(at int) {
-	c.offset, c.unknown = c.offset<<8, c.unknown<<8
-	if at < c.size {
-		c.offset |= uint32(c.data[at])
+		next := binary.BigEndian.Uint32(c.data[c.shifted+windowBytes:])
+		c.offset = uint32((uint64(offset)<<32 | uint64(next)) << shift >> 32)
 	} else {
-		c.unknown |= 0xFF
+		c.added[c.shifted] += uint64(start)
+		c.offset = (c.offset + start) << shift
+		c.exhausted = c.shifted+shift>>3 > c.size
 	}
-}
-
-// advance moves the start of the interval, carrying into the bytes written.
-func (c *Coder) advance(by uint32) {
-	var carry uint32
-	c.offset, carry = bits.Add32(c.offset, by, 0)
-	for i := c.shifted - 1; carry != 0; i-- {
-		c.data[i]++
-		if c.data[i] != 0 {
-			break
-		}
-	}
-}
-
-func (c *Coder) emit() {
-	c.data[c.shifted] = byte(c.offset >> 24)
-	c.offset <<= 8
-	c.shifted++
+	c.width, c.shifted = width<<shift, c.shifted+shift>>3
+	return !c.exhausted
 }
 
 // Finish ends writing and returns as many bytes as the limit allows. They are
 // valid until the next start.
 func (c *Coder) Finish() []byte {
-	c.advance(c.width / 2)
-	for c.shifted < len(c.data) && c.offset != 0 {
-		c.emit()
-	}
+	c.added[c.shifted] += uint64(c.width / 2)
 	clear(c.data[c.shifted:])
+	var sum uint64
+	for at := c.shifted + windowBytes - 1; at >= 0; at-- {
+		if place := at - (windowBytes - 1); place >= 0 {
+			sum += c.added[place]
+		}
+		c.data[at], sum = byte(sum), sum>>8
+	}
 	return c.data[:c.size]
 }
 
@@ -183,10 +158,7 @@ func (c *Coder) BytesTo(m Mark) int {
 }
 
 // BytesRead reports how many bytes a reader needed to get this far.
-func (c *Coder) BytesRead() int {
-	window := c.window()
-	return c.BytesTo(Mark{c.shifted, window - c.offset, c.width})
-}
+func (c *Coder) BytesRead() int { return c.BytesTo(Mark{c.shifted, c.window() - c.offset, c.width}) }
 
 func (c *Coder) window() uint32 { return binary.BigEndian.Uint32(c.data[c.shifted:]) }
 

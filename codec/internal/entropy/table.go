@@ -15,13 +15,26 @@ const (
 
 	// maxEscapeBits bounds the numbers that damaged input can yield.
 	maxEscapeBits = 12
+	// stretchBits makes stretches so short that few hold more than one symbol.
+	stretchBits = precision - 7
 )
 
 // A Table gives the probabilities of an alphabet in one context.
 type Table struct {
 	last  int
-	below [MaxSymbols + 1]uint16 // the frequencies of the symbols before each, summed
+	below [MaxSymbols + 1]uint16      // the frequencies of the symbols before each, summed
+	first [Total >> stretchBits]uint8 // the symbol at the start of each stretch of the total
 	cost  [MaxSymbols]float32
+}
+
+// find returns the symbol that covers a point of the total.
+func (t *Table) find(point uint32) int {
+	point = min(point, Total-1)
+	symbol := int(t.first[point>>stretchBits])
+	for point >= uint32(t.below[symbol+1]) {
+		symbol++
+	}
+	return symbol
 }
 
 // A Family is the tables of one element of the syntax, one for each context.
@@ -41,6 +54,11 @@ func NewFamily(contexts, symbols int, frequencies [][]uint16) Family {
 			}
 			t.below[s+1] = t.below[s] + frequency
 			t.cost[s] = precision - dsp.Log2(float32(frequency))
+		}
+		t.below[symbols] = Total
+		for stretch := range t.first {
+			t.first[stretch] = t.first[max(stretch-1, 0)]
+			t.first[stretch] = uint8(t.find(uint32(stretch) << stretchBits))
 		}
 	}
 	return family
@@ -67,33 +85,27 @@ func zigzag(value int) int { return value<<1 ^ value>>(bits.UintSize-1) }
 // MaxSigned is the largest magnitude that Signed can write with any table.
 const MaxSigned = 1<<maxEscapeBits - 1
 
-// Signed codes an integer as a symbol in zigzag order. The last symbol of the
-// table stands for all the rest, and an Elias gamma code follows it.
+// Signed codes an integer by its number in zigzag order.
 func (c *Coder) Signed(table *Table, value int) int {
-	symbol := c.Symbol(table, min(zigzag(value), table.last))
+	n := c.Unsigned(table, zigzag(value))
+	return n>>1 ^ -(n & 1)
+}
+
+// Unsigned codes a number as a symbol. The last symbol of the table stands for
+// all the rest, and an Elias gamma code follows it.
+func (c *Coder) Unsigned(table *Table, n int) int {
+	symbol := c.Symbol(table, min(n, table.last))
 	if symbol == table.last {
-		symbol += c.gamma(zigzag(value)-table.last+1) - 1
+		symbol += c.gamma(n-table.last+1) - 1
 	}
-	return symbol>>1 ^ -(symbol & 1)
+	return symbol
 }
 
 // gamma codes a positive n: its length in unary, then its bits after the first.
 func (c *Coder) gamma(n int) int {
 	length := 0
-	for length < maxEscapeBits && c.Flag(n>>length > 1) {
+	for length < maxEscapeBits && c.Uniform(1, min(n>>(length+1), 1)) == 1 {
 		length++
 	}
-	coded := 1
-	for i := length - 1; i >= 0; i-- {
-		coded = coded<<1 | c.Bit(n>>i&1)
-	}
-	return coded
-}
-
-// Flag codes a truth value in one bit.
-func (c *Coder) Flag(set bool) bool {
-	if set {
-		return c.Bit(1) == 1
-	}
-	return c.Bit(0) == 1
+	return 1<<length | c.Uniform(length, n&(1<<length-1))
 }

@@ -7,10 +7,8 @@ import (
 	"github.com/klms-voice/klms/codec/internal/entropy"
 	"github.com/klms-voice/klms/codec/internal/highband"
 	"github.com/klms-voice/klms/codec/internal/lowband"
-	"github.com/klms-voice/klms/codec/internal/lpc"
 	"github.com/klms-voice/klms/codec/internal/mdct"
 	"github.com/klms-voice/klms/codec/internal/refine"
-	"github.com/klms-voice/klms/codec/internal/tune"
 )
 
 // A Frame is the content of a frame, and the means to write or read it.
@@ -18,9 +16,8 @@ type Frame struct {
 	Coder entropy.Coder
 	Class int
 
-	Low       lowband.Frame
-	Predictor lpc.Predictor
-	Envelope  lowband.Envelope
+	Low      lowband.Frame
+	Envelope lowband.Envelope
 
 	High       highband.Frame
 	Parameters highband.Parameters
@@ -45,10 +42,10 @@ func (f *Frame) ReadCore(data []byte) bool {
 	return !f.Coder.Exhausted() && f.Coder.BytesRead() == header.End(1)-1
 }
 
-// Describe derives the envelope from the core.
+// Describe derives the predictor and the envelope from a core that was read.
 func (f *Frame) Describe() {
-	f.Predictor = f.Low.Predictor()
-	f.Low.Envelope(&f.Envelope, &f.Predictor)
+	f.Low.Predict()
+	f.Low.Envelope(&f.Envelope)
 }
 
 // CodeSide writes or reads the side information, after Describe.
@@ -57,31 +54,29 @@ func (f *Frame) CodeSide() {
 	f.Parameters = f.High.Parameters(&f.Envelope.Signal)
 }
 
-var (
-	maskLow, maskHigh = tune.F("ML", 0.3), tune.F("MH", 0.7)
-	maskTilt, maskOff, maskHTilt = tune.F("MT", 0.09), tune.F("MO", 1.5), tune.F("MHT", 0.05)
-	maskErr, maskTop = tune.F("ME", 0), tune.F("MTOP", 0.5)
-	maskBack = tune.F("MB", 0)
+// How much error the ear tolerates in a group, in octaves.
+const (
+	// It follows this share of the group's own level, and otherwise the low band's mean.
+	lowMasking, highMasking = 0.3, 0.7
+	// It rises with each group, since the ear sums over wider bands higher up.
+	lowTilt, highTilt = 0.09, 0.05
+	// The high band has its parameters to fall back on, and little is heard above 7 kHz.
+	highAllowance, topTilt, topGroup = 1.5, 0.5, 15
 )
 
-// MakePlan ranks the groups for the refinement, after CodeSide. Error is
-// tolerated where the signal is strong, though not in full proportion, and at
-// high frequencies, where the ear sums over wide bands.
+// MakePlan ranks the groups for the refinement, after CodeSide.
 func (f *Frame) MakePlan() {
-	plan := &f.Plan
+	plan, mean, tilt := &f.Plan, f.Envelope.Signal.Mean(), float32(lowTilt)
 	plan.Expected = [2]mdct.Levels{f.Envelope.Error, f.Parameters.Intensities.Levels()}
-	var mean float32
-	for b := range mdct.Blocks {
-		for _, level := range f.Envelope.Signal[b] {
-			mean += level / (mdct.Blocks * mdct.Groups)
-		}
+	if f.Low.Kind == lowband.Backward {
+		tilt = 0 // the guessed envelope has too little tilt for it
 	}
-	for b := range mdct.Blocks {
-		for g := range mdct.Groups {
-			tilt := maskTilt
-			if f.Low.Kind == lowband.Backward { tilt = maskBack }
-			plan.Tolerated[refine.Low][b][g] = dsp.Mix(mean, f.Envelope.Signal[b][g], maskLow) + float32(tilt*float32(g-10)) + maskErr*(f.Envelope.Error[b][g]-f.Envelope.Signal[b][g])
-			plan.Tolerated[refine.High][b][g] = dsp.Mix(mean, plan.Expected[refine.High][b][g], maskHigh) + maskOff + float32(maskHTilt*float32(g-10)) + float32(maskTop*float32(max(g-15, 0)))
+	for g := range mdct.Groups {
+		centred := float32(g - mdct.Groups/2)
+		low, high := float32(tilt*centred), highAllowance+float32(highTilt*centred)+float32(topTilt*float32(max(g-topGroup, 0)))
+		for i := g; i < len(mdct.Levels{}); i += mdct.Groups {
+			plan.Tolerated[refine.Low][i] = dsp.Mix(mean, f.Envelope.Signal[i], lowMasking) + low
+			plan.Tolerated[refine.High][i] = dsp.Mix(mean, plan.Expected[refine.High][i], highMasking) + high
 		}
 	}
 }

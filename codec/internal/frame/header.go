@@ -1,8 +1,8 @@
 package frame
 
 import (
-"fmt"
-"github.com/klms-voice/klms/codec/internal/tune"
+	"fmt"
+	"github.com/klms-voice/klms/codec/internal/tune"
 )
 
 // A Header is the first byte of a frame: its class above the length of its
@@ -34,7 +34,9 @@ var Ladders = func() (l [Classes][Layers]uint8) {
 			l[c][n] = uint8(float32(side[c]) + first[c]*x + (total[c]-float32(side[c])-14*first[c])*x*x/196 + 0.5)
 		}
 	}
-	if tune.I("SHOWW", 0) == 1 { println(fmt.Sprint(l)) }
+	if tune.I("SHOWW", 0) == 1 {
+		println(fmt.Sprint(l))
+	}
 	return l
 }()
 

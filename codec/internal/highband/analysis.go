@@ -1,15 +1,17 @@
 package highband
 
 import (
-	"github.com/klms-voice/klms/codec/internal/tune"
 	"github.com/klms-voice/klms/codec/internal/dsp"
 	"github.com/klms-voice/klms/codec/internal/mdct"
+	"github.com/klms-voice/klms/codec/internal/mixture"
 )
 
-// Measure returns the intensities of a high band.
-func Measure(high *mdct.Spectrum) (in Intensities) {
+// Measure returns the intensities of a high band. Their floor lies just under
+// the rounding noise of 16-bit audio.
+func Measure(high *mdct.Energies) (in Intensities) {
 	for i := range in {
-		in[i] = mdct.Level(band(high, i))
+		first, end := Edges[i%Bands], Edges[i%Bands+1]
+		in[i] = 0.5 * dsp.Log2(high.Sum(i/Bands, first, end)/float32((end-first)*mdct.GroupBins)+1.0/64)
 	}
 	return in
 }
@@ -31,23 +33,25 @@ var Importance = [Bands]float32{1, 1, 1, 1, 1, 1, 1.2, 0.6, 0.2}
 
 // ChooseIntensities quantizes the differences as finely as fits in so many bits.
 func (f *Frame) ChooseIntensities(differences *Intensities, class int, budget float32) {
-	for f.Resolution = firstRes[class]; ; {
+	const errorWorth, bitsPerResolution = 3, 5
+	var search mixture.Search
+	Quantizer.Search(&search, differences[:])
+	for f.Resolution = finestResolution[class]; ; {
 		var weights Intensities
-		worth := hbWorth * dsp.Exp2(-2*f.logStep())
+		worth := errorWorth * dsp.Exp2(-2*f.step().Log())
 		for i := range weights {
 			weights[i] = worth * Importance[i%Bands]
 		}
-		var bits float32
-		f.Differences, bits = Quantizer.Quantize(differences[:], weights[:], f.logStep())
-		excess := bits + ResolutionTables[class].Cost(f.Resolution) - budget
+		excess := search.Quantize(&f.Differences, weights[:], f.step()) + ResolutionTables[class].Cost(f.Resolution) - budget
 		if excess <= 0 || f.Resolution == Resolutions-1 {
 			return
 		}
-		f.Resolution = min(f.Resolution+1+int(excess/5), Resolutions-1)
+		f.Resolution = min(f.Resolution+1+int(excess/bitsPerResolution), Resolutions-1)
 	}
 }
 
-var firstRes = [4]int{tune.I("R0", 4), tune.I("R1", 2), tune.I("R2", 1), tune.I("R3", 1)}
+// finestResolution is where each class starts to try. Finer ones seldom fit.
+var finestResolution = [...]int{4, 2, 1, 1}
 
 // ChooseCoherence measures how much of the patch's rise and fall in time the
 // high band shares. An envelope in time is an autocorrelation across frequency,
@@ -56,8 +60,8 @@ func (f *Frame) ChooseCoherence(high, patch *mdct.Spectrum) {
 	const width = mdct.Bins / Halves
 	for h := range f.Coherence {
 		var shared, own float32
-		for b := range high {
-			wanted, offered := ripple(high[b][h*width:][:width]), ripple(patch[b][h*width:][:width])
+		for b := range mdct.Blocks {
+			wanted, offered := ripple(high.Block(b)[h*width:][:width]), ripple(patch.Block(b)[h*width:][:width])
 			shared += dsp.Dot(wanted[1:], offered[1:])
 			own += dsp.Energy(offered[1:])
 		}

@@ -10,7 +10,6 @@ import (
 	"github.com/klms-voice/klms/codec/internal/mdct"
 	"github.com/klms-voice/klms/codec/internal/mixture"
 	"github.com/klms-voice/klms/codec/internal/tables"
-	"github.com/klms-voice/klms/codec/internal/tune"
 )
 
 const (
@@ -54,9 +53,9 @@ var (
 	CoherenceTables  = entropy.NewFamily(coherenceSteps+2, coherenceSteps+1, tables.Coherence)
 )
 
-var hbStep, hbRes, hbWorth = tune.F("HBSTEP", -1), tune.F("HBRES", 0.4), tune.F("HBW", 3)
+var steps = [Resolutions]mixture.Step{-4, -2, -1, 1, 2, 4}
 
-func (f *Frame) logStep() float32 { return hbStep + float32(hbRes*float32(f.Resolution)) }
+func (f *Frame) step() mixture.Step { return steps[f.Resolution] }
 
 // Code writes or reads f. Only a voiced frame has any coherence.
 func (f *Frame) Code(c *entropy.Coder, class int, voiced bool) {
@@ -70,28 +69,25 @@ func (f *Frame) Code(c *entropy.Coder, class int, voiced bool) {
 			f.Coherence[h] = 0
 		}
 	}
-	Quantizer.Code(c, &f.Differences, f.logStep())
+	Quantizer.Code(c, &f.Differences, f.step())
 }
 
 // Reference is the intensity that a block's bands are measured against: that
 // of the low band above 2 kHz, as the core states it.
 func Reference(low *mdct.Levels, block int) float32 {
-	var sum float32
-	for b := range low {
-		share := float32(0.3 / (mdct.Groups / 2))
-		if b == block {
-			share = 0.7 / (mdct.Groups / 2)
-		}
-		for _, level := range low[b][mdct.Groups/2:] {
-			sum += float32(share * level)
+	const ownShare = 0.7 // the rest is the other block's
+	var sums [mdct.Blocks]float32
+	for b := range sums {
+		for _, level := range low.Block(b)[mdct.Groups/2:] {
+			sums[b] += level
 		}
 	}
-	return sum
+	return float32(dsp.Mix(sums[1-block], sums[block], ownShare) * (2.0 / mdct.Groups))
 }
 
 // Parameters returns what f says, given the low band's envelope.
 func (f *Frame) Parameters(low *mdct.Levels) (p Parameters) {
-	Quantizer.Vector(p.Intensities[:], &f.Differences, f.logStep())
+	Quantizer.Vector(p.Intensities[:], &f.Differences, f.step())
 	for b := range mdct.Blocks {
 		reference := Reference(low, b)
 		for i := b * Bands; i < (b+1)*Bands; i++ {
@@ -108,13 +104,8 @@ func (f *Frame) Parameters(low *mdct.Levels) (p Parameters) {
 func (in *Intensities) Levels() (levels mdct.Levels) {
 	for i, intensity := range in {
 		for g := Edges[i%Bands]; g < Edges[i%Bands+1]; g++ {
-			levels[i/Bands][g] = intensity
+			levels[i/Bands*mdct.Groups+g] = intensity
 		}
 	}
 	return levels
-}
-
-// band returns the bins of one of the Size bands.
-func band(s *mdct.Spectrum, i int) []float32 {
-	return s[i/Bands][Edges[i%Bands]*mdct.GroupBins : Edges[i%Bands+1]*mdct.GroupBins]
 }

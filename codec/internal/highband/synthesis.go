@@ -3,24 +3,26 @@ package highband
 import (
 	"github.com/klms-voice/klms/codec/internal/dsp"
 	"github.com/klms-voice/klms/codec/internal/mdct"
-	"github.com/klms-voice/klms/codec/internal/tune"
 )
 
-var cohScale, keepE, flatten = tune.F("COH", 0.8), tune.F("KEEPE", 1), tune.F("FLAT", 0)
+// mostCoherent leaves some noise in even the most coherent band, which would otherwise buzz.
+const mostCoherent = 0.8
 
 // Patch copies 1-3 kHz of the decoded core to both halves of dst, flattened to
 // unit power. It keeps the timing of the pitch pulses.
 func Patch(dst, core *mdct.Spectrum) {
-	const first, width, piece = 20, mdct.Bins / Halves, 8
-	for b := range dst {
+	const first, width, piece = 20, mdct.Bins / Halves, 2 * mdct.GroupBins
+	energies := core.Energies()
+	for b := range mdct.Blocks {
+		block := dst.Block(b)
 		for k := 0; k < width; k += piece {
-			source := core[b][first+k:][:piece]
-			gain := dsp.Sqrt(piece / (dsp.Energy(source) + 1e-3))
-			for i, x := range source {
-				dst[b][k+i] = gain * x
+			group := (first + k) / mdct.GroupBins
+			gain := dsp.Sqrt(piece / (energies.Sum(b, group, group+2) + 1e-3))
+			for i, x := range core.Block(b)[first+k:][:piece] {
+				block[k+i] = gain * x
 			}
 		}
-		copy(dst[b][width:], dst[b][:width])
+		copy(block[width:], block[:width])
 	}
 }
 
@@ -29,24 +31,25 @@ func Patch(dst, core *mdct.Spectrum) {
 // size that it could have and still be missing, until its band is as intense
 // as p says.
 func Synthesize(high, room, patch *mdct.Spectrum, p *Parameters, noise *dsp.Noise) {
+	const width = mdct.Bins / Halves
 	var filler mdct.Spectrum
-	for h, coherence := range p.Coherence {
-		coherent, diffuse := dsp.Sqrt(cohScale*coherence), dsp.Sqrt(1-float32(cohScale*coherence))
-		for b := range filler {
-			for k := h * mdct.Bins / Halves; k < (h+1)*mdct.Bins/Halves; k++ {
-				x := noise.Next()
-				if x > 0 { x = dsp.Mix(x, 1, flatten) } else { x = dsp.Mix(x, -1, flatten) }
-				filler[b][k] = room[b][k] * (float32(coherent*patch[b][k]) + float32(diffuse*x))
-			}
+	random := noise.Draw()
+	for part := range mdct.Blocks * Halves {
+		share := float32(mostCoherent * p.Coherence[part%Halves])
+		coherent, diffuse := dsp.Sqrt(share), dsp.Sqrt(1-share)
+		for k := part * width; k < (part+1)*width; k++ {
+			filler[k] = float32(coherent*patch[k]) + float32(diffuse*random[k])
 		}
 	}
-	for i, intensity := range p.Intensities {
-		bins, fill := band(high, i), band(&filler, i)
-		// With no waveform the room is 1 in every bin, and the band gets all its energy.
-		missing := dsp.Energy(band(room, i)) * dsp.Exp2(2*intensity)
-		gain := dsp.Sqrt(missing / (dsp.Energy(fill) + 1e-9))
-		for k, x := range fill {
-			bins[k] += float32(gain * x)
+	dsp.Multiply(filler[:], filler[:], room[:])
+	// With no waveform the room is 1 in every bin, and a band gets all its energy.
+	wanted, offered, gains := room.Energies(), filler.Energies(), p.Intensities
+	dsp.Exp2s(gains[:])
+	for i, gain := range &gains {
+		b, first, end := i/Bands, Edges[i%Bands], Edges[i%Bands+1]
+		gain *= dsp.Sqrt(wanted.Sum(b, first, end) / (offered.Sum(b, first, end) + 1e-9))
+		for g := b*mdct.Groups + first; g < b*mdct.Groups+end; g++ {
+			high.AddToGroup(g, gain, &filler)
 		}
 	}
 }

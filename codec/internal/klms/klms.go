@@ -18,8 +18,8 @@ import "github.com/klms-voice/klms/codec/internal/dsp"
 const (
 	// Order is the number of past samples in the kernel's input.
 	Order = 10
-	// Features is the number of weights.
-	Features = Order + Order*(Order+1)/2
+	// MaxRun is the most samples that one Run takes.
+	MaxRun = 160
 )
 
 // Settings says how a Filter adapts. The vector kernel reads its fields in this order.
@@ -38,36 +38,40 @@ type Settings struct {
 
 // A Filter is the predictor of one signal. The zero value predicts nothing yet.
 type Filter struct {
-	// For each sample i, newest first: its own weight, then the weights of its
-	// products with samples i and older.
-	weights    [Features]float32
-	past       [Order]float32
+	// The 65 weights and the input, newest first, padded with zeros to whole
+	// vectors. The kernels address them by position: see asmgen.
+	weights    [14 * dsp.Lanes]float32
+	past       [2 * dsp.Lanes]float32
 	power      float32
 	prediction float32
 }
 
-// Prediction is the estimate of the next sample.
-func (f *Filter) Prediction() float32 { return f.prediction }
-
-// Step takes the next sample as the prediction plus miss, learns from the miss,
-// and returns the sample.
-func (f *Filter) Step(miss float32, s *Settings) float32 {
-	var norm float32
-	for _, x := range &f.past {
-		norm += float32(x * x)
+// Run replaces each miss by its sample: the prediction plus the miss. It learns from every one.
+func (f *Filter) Run(misses []float32, s *Settings) {
+	if !dsp.AVX2 {
+		for n, miss := range misses {
+			f.follow(f, miss, s)
+			misses[n] = f.past[0]
+		}
+		return
 	}
+	var samples [Order + MaxRun]float32
+	for age, x := range f.past[:Order] {
+		samples[Order-1-age] = x
+	}
+	runAVX2(f, samples[:Order+copy(samples[Order:], misses)], s)
+	copy(misses, samples[Order:])
+}
+
+// follow sets f to old after one more sample, which old's prediction missed by so much.
+func (f *Filter) follow(old *Filter, miss float32, s *Settings) {
+	norm := old.norm()
 	kernel := norm + float32(float32(s.Quadratic*norm)*norm)
-	f.power = dsp.Mix(f.power, kernel, s.Tracking)
+	f.power = dsp.Mix(old.power, kernel, s.Tracking)
 	// A sudden onset outruns the running power. Dividing by at least the step
 	// times K(x, x) keeps the update from overshooting.
-	power := float32(s.Step * kernel)
-	if f.power > power {
-		power = f.power
-	}
-	gain := float32(s.Step*miss) / (power + s.Floor)
-	sample := f.prediction + miss
-	f.prediction = dsp.Clamp(f.learnAndPredict(sample, gain, gain*s.Quadratic), -s.Limit, s.Limit)
-	return sample
+	gain := miss * (s.Step / (dsp.AtLeast(s.Step*kernel, f.power) + s.Floor))
+	f.prediction = dsp.Clamp(f.learnAndPredict(old, old.prediction+miss, gain, gain*s.Quadratic), -s.Limit, s.Limit)
 }
 
 // Forget multiplies the weights by keep. Two filters that are fed alike
@@ -81,9 +85,8 @@ func (f *Filter) Forget(keep float32) {
 
 // Rescale multiplies the remembered signal by ratio, for a change of its unit.
 func (f *Filter) Rescale(ratio float32, s *Settings) {
-	for i, x := range &f.past {
+	for i, x := range f.past[:Order] {
 		f.past[i] = dsp.Flush(dsp.Clamp(x*ratio, -s.Limit, s.Limit))
 	}
 	f.prediction = dsp.Flush(dsp.Clamp(f.prediction*ratio, -s.Limit, s.Limit))
 }
-

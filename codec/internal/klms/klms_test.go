@@ -3,6 +3,7 @@ package klms
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/klms-voice/klms/codec/internal/dsp"
@@ -24,7 +25,7 @@ func TestFilterEqualsTheDictionaryForm(t *testing.T) {
 			t.Fatalf("sample %d: predicted %v, the dictionary %v", n, got, want)
 		}
 		dictionary.Update(x - want)
-		filter.Step(float32(x-got), &settings)
+		filter.Run([]float32{float32(x - got)}, &settings)
 		past = append([]float64{x}, past[:Order-1]...)
 		signal, residual = signal+x*x, residual+(x-got)*(x-got)
 	}
@@ -33,28 +34,44 @@ func TestFilterEqualsTheDictionaryForm(t *testing.T) {
 	}
 }
 
-func TestBankAgreesWithItsTwinBitForBit(t *testing.T) {
-	settings := Settings{Step: 0.3, Tracking: 0.02, Floor: 0.01, Quadratic: 1, Limit: 1}
+var lively = Settings{Step: 0.3, Tracking: 0.02, Floor: 0.01, Quadratic: 1, Limit: 1}
+
+func TestRunAgreesWithItsTwinBitForBit(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 3))
+	var filter, twin Filter
+	for run := range 300 {
+		misses, want := make([]float32, 1+run%MaxRun), []float32{}
+		for n := range misses {
+			misses[n] = float32(random.NormFloat64() * float64(run%10) / 10)
+			twin.follow(&twin, misses[n], &lively)
+			want = append(want, twin.past[0])
+		}
+		if filter.Run(misses, &lively); filter != twin || !slices.Equal(misses, want) {
+			t.Fatalf("run %d: %v, the twin %v", run, misses, want)
+		}
+	}
+}
+
+func TestEachLaneOfABankIsAFilterBitForBit(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
-	var filter Filter
-	for range 100 {
-		filter.Step(float32(0.2*random.NormFloat64()), &settings)
-	}
-	var bank, twin Bank
-	bank.Fill(&filter)
-	for i := range dsp.Lanes {
-		twin.filters[0][i] = filter
-	}
+	var bank Bank
+	var twins [dsp.Lanes]Filter
+	twins[0].Run([]float32{0.1, -0.3, 0.2, 0.4}, &lively)
+	bank.Start(&twins[0])
 	for n := range 5000 {
 		var parents dsp.Indexes
 		var misses dsp.Vector
-		for i := range dsp.Lanes {
-			parents[i], misses[i] = random.Int32N(dsp.Lanes), float32(random.NormFloat64()*float64(n%200)/200)
+		old := twins
+		for i := range twins {
+			parents[i], misses[i] = random.Int32N(int32(min(7*n+1, dsp.Lanes))), float32(random.NormFloat64()*float64(n%200)/200)
+			twins[i].follow(&old[parents[i]], misses[i], &lively)
 		}
-		bank.Step(&parents, &misses, &settings)
-		twin.stepFilters(&parents, &misses, &settings)
-		if *bank.Predictions() != *twin.Predictions() {
-			t.Fatalf("sample %d: %v, the twin %v", n, *bank.Predictions(), *twin.Predictions())
+		bank.Step(&parents, &misses, &lively)
+		for i, want := range twins {
+			var got Filter
+			if bank.Take(&got, i); got != want || bank.Predictions()[i] != want.prediction {
+				t.Fatalf("sample %d, lane %d: predicted %v, the twin %v", n, i, got.prediction, want.prediction)
+			}
 		}
 	}
 }

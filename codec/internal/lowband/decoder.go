@@ -6,7 +6,6 @@ import (
 	"github.com/klms-voice/klms/codec/internal/lpc"
 	"github.com/klms-voice/klms/codec/internal/qmf"
 	"github.com/klms-voice/klms/codec/internal/tables"
-	"github.com/klms-voice/klms/codec/internal/tune"
 )
 
 const (
@@ -26,15 +25,20 @@ type adaptation struct {
 }
 
 var (
+	// Beside the sent predictors KLMS learns slowly and forgets fast, so that
+	// a decoder agrees with the encoder again a few frames after a loss.
 	forwardAdaptation = adaptation{
-		Settings: klms.Settings{Step: tune.F("MU", 0.02), Tracking: tune.F("TRK", 0.02), Floor: tune.F("KFLOOR", 0.02), Quadratic: tune.F("QUAD", 1), Limit: 1},
-		logUnit:  tune.F("UNIT", 4), keep: tune.F("KEEP", 0.6),
+		Settings: klms.Settings{Step: 0.02, Tracking: 0.02, Floor: 0.02, Quadratic: 1, Limit: 1},
+		logUnit:  4, keep: 0.6,
 	}
 	backwardAdaptation = adaptation{
-		Settings: klms.Settings{Step: tune.F("BMU", 0.3), Tracking: tune.F("BTRK", 0.005), Floor: tune.F("BFLOOR", 0.002), Quadratic: tune.F("BQUAD", 1), Limit: 16},
-		logUnit:  tune.F("BUNIT", 7), keep: tune.F("BKEEP", 0.99),
+		Settings: klms.Settings{Step: 0.3, Tracking: 0.005, Floor: 0.002, Quadratic: 1, Limit: 16},
+		logUnit:  7, keep: 0.99,
 	}
 )
+
+// ForwardSettings is how KLMS runs in the default mode. Only the ablation changes it.
+func ForwardSettings() *klms.Settings { return &forwardAdaptation.Settings }
 
 // A Decoder turns frames into the low band. The encoder runs one too.
 type Decoder struct {
@@ -53,19 +57,26 @@ func (d *Decoder) Substitute(samples *qmf.Band) {
 	d.filter.Rescale(0, &forwardAdaptation.Settings)
 }
 
-// Decode returns in dst the samples of f, whose linear predictor is p.
-func (d *Decoder) Decode(dst *qmf.Band, f *Frame, p *lpc.Predictor) {
-	var residual [pitchReach + frameSamples]float32
+// Decode returns in dst the samples of f.
+func (d *Decoder) Decode(dst *qmf.Band, f *Frame) {
+	var residual residuals
 	d.excite(residual[pitchReach:], f)
 	if f.Kind == Voiced {
-		d.pastResidual(&residual, p)
+		d.pastResidual(&residual, &f.Predictor)
 		for n := 0; n < frameSamples; n += pitchBlock {
-			for i, predicted := range f.predictPitch(&residual, n) {
-				residual[pitchReach+n+i] += predicted
+			var predicted [pitchBlock]float32
+			f.predictPitch(predicted[:], &residual, n)
+			for i, x := range &predicted {
+				residual[pitchReach+n+i] += x
 			}
 		}
 	}
-	p.Continue(dst[:], d.history[:], residual[pitchReach:])
+	d.finish(dst, f, &residual)
+}
+
+// finish runs the linear predictor, the last of the three.
+func (d *Decoder) finish(dst *qmf.Band, f *Frame, residual *residuals) {
+	f.Predictor.Continue(dst[:], d.history[:], residual[pitchReach:])
 	if f.Kind == Backward {
 		d.restrain(dst, f)
 	}
@@ -112,26 +123,33 @@ func (d *Decoder) excite(dst []float32, f *Frame) {
 		step := dsp.Exp2(f.logSubframeStep(s)) / unit
 		for n := s * subframeSamples; n < (s+1)*subframeSamples; n++ {
 			pulse := int(f.Pulses[n])
-			dst[n] = unit * d.filter.Step(float32(step*float32(state.multiple(pulse))), settings)
-			state = state.next(pulse)
+			dst[n], state = step*float32(state.multiple(pulse)), state.next(pulse)
 		}
 	}
+	d.filter.Run(dst, settings)
+	for n := range dst {
+		dst[n] *= unit
+	}
 }
+
+// residuals is what the linear predictor leaves of the past, and then of the frame.
+type residuals [pitchReach + frameSamples]float32
 
 // pastResidual fills the start of residual with what p leaves of the past.
 // Working from the output, not from earlier residuals, makes the pitch filter
 // continue whatever was played, concealment included.
-func (d *Decoder) pastResidual(residual *[pitchReach + frameSamples]float32, p *lpc.Predictor) {
+func (d *Decoder) pastResidual(residual *residuals, p *lpc.Predictor) {
 	p.Residual(residual[:pitchReach], d.history[HistorySamples-pitchReach-lpc.Order:])
 }
 
 // pitchBlock samples are predicted at once: far fewer than the shortest lag.
 const pitchBlock = 8
 
-// predictPitch predicts the residual from sample n of the frame on.
-func (f *Frame) predictPitch(residual *[pitchReach + frameSamples]float32, n int) (predicted [pitchBlock]float32) {
+// predictPitch sets dst to the prediction of the residual from sample n of the frame on.
+func (f *Frame) predictPitch(dst []float32, residual *residuals, n int) {
 	if s := n / subframeSamples; f.Taps[s] != 0 {
-		dsp.Combine(predicted[:], tables.PitchTaps[f.Taps[s]], residual[pitchReach+n-f.Lags[s]-PitchTaps/2:], 1)
+		dsp.Combine(dst, tables.PitchTaps[f.Taps[s]], residual[pitchReach+n-f.Lags[s]-PitchTaps/2:], 1)
+	} else {
+		clear(dst)
 	}
-	return predicted
 }

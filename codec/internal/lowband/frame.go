@@ -15,7 +15,6 @@ import (
 	"github.com/klms-voice/klms/codec/internal/mixture"
 	"github.com/klms-voice/klms/codec/internal/qmf"
 	"github.com/klms-voice/klms/codec/internal/tables"
-	"github.com/klms-voice/klms/codec/internal/tune"
 )
 
 const (
@@ -31,18 +30,15 @@ const (
 	PitchTaps = 5
 
 	// Steps are 3 dB apart, from 1/8 of the least significant bit upwards.
-	stepCount     = 36
-	stepOfUnity   = 6
-	levelCount    = 16 // levels are 3 dB apart too
-	levelOfStep   = 6  // the level of an excitation as large as the step
+	stepCount   = 36
+	stepOfUnity = 6
+	levelCount  = 16 // levels are 3 dB apart too
+	levelOfStep = 6  // the level of an excitation as large as the step
 	volumeCount = 28 // as are volumes, from the same origin
-	lagCoarseBits = 2
-)
+	lagFineBits = 2  // the lowest bits of a first lag are not modelled
 
-var (
-	stepFollow = tune.F("BETA", 0.3)
-	lsfStep    = tune.F("LSFSTEP", 0)
-	lsfQuiet   = tune.F("LSFQUIET", 0.5)
+	// stepFollow is the share of a subframe's rise in level that its step follows.
+	stepFollow = 0.3
 )
 
 // Kind is how a frame predicts.
@@ -67,6 +63,9 @@ type Frame struct {
 	Levels   [Subframes]int // the excitation's level against the step
 	Volume   int            // backward frames only: the output's level against the step
 	Pulses   [frameSamples]int16
+
+	// Predictor follows from Spectrum, by Predict.
+	Predictor lpc.Predictor
 }
 
 // The entropy tables of the core.
@@ -76,8 +75,8 @@ var (
 	KindTables      = entropy.NewFamily(1, int(kinds), tables.Kind)
 	StepTables      = entropy.NewFamily(int(kinds), stepCount, tables.Step)
 	LevelTables     = entropy.NewFamily(int(kinds)*(levelCount+1), levelCount, tables.Level)
-	VolumeTables = entropy.NewFamily(1, volumeCount, tables.Volume)
-	LagTables       = entropy.NewFamily(1, (MaxLag-MinLag+1)>>lagCoarseBits, tables.Lag)
+	VolumeTables    = entropy.NewFamily(1, volumeCount, tables.Volume)
+	LagTables       = entropy.NewFamily(1, (MaxLag-MinLag+1)>>lagFineBits, tables.Lag)
 	LagChangeTables = entropy.NewFamily(3, 2*maxLagChange+2, tables.LagChange)
 	TapTables       = entropy.NewFamily(tapContexts, len(tables.PitchTaps), tables.Tap)
 	PulseTables     = entropy.NewFamily(2*pulseScales*activities*2, 32, tables.Pulse)
@@ -115,13 +114,13 @@ func (f *Frame) levelTable(subframe int) *entropy.Table {
 	return &LevelTables[int(f.Kind)*(levelCount+1)+previous]
 }
 
-// spectrumStep is log2 of the step for the linear predictor. Where there is
-// nothing to predict, a rough one will do.
-func (f *Frame) spectrumStep() float32 {
+// spectrumStep is the step for the linear predictor. Where there is nothing to
+// predict, a rough one will do.
+func (f *Frame) spectrumStep() mixture.Step {
 	if f.Kind == Quiet {
-		return lsfStep + lsfQuiet
+		return 2
 	}
-	return lsfStep
+	return 0
 }
 
 // codePitch codes each subframe's filter and, if that is not row 0, its lag:
@@ -136,11 +135,8 @@ func (f *Frame) codePitch(c *entropy.Coder) {
 			continue
 		case lag == 0:
 			offset := f.Lags[s] - MinLag
-			lag = c.Symbol(&LagTables[0], offset>>lagCoarseBits)
-			for bit := lagCoarseBits - 1; bit >= 0; bit-- {
-				lag = lag<<1 | c.Bit(offset>>bit&1)
-			}
-			lag += MinLag
+			coarse := c.Symbol(&LagTables[0], offset>>lagFineBits)
+			lag = MinLag + coarse<<lagFineBits + c.Uniform(lagFineBits, offset&(1<<lagFineBits-1))
 		default:
 			lag = min(max(lag+c.Signed(lagChangeTable(lag), f.Lags[s]-lag), MinLag), MaxLag)
 		}
@@ -164,7 +160,7 @@ func (f *Frame) tapTable(subframe int) *entropy.Table {
 	return &TapTables[2+(tapContexts-2)*f.Taps[subframe-1]/len(tables.PitchTaps)]
 }
 
-// LSF is the frame's linear predictor.
+// LSF is the frame's linear predictor as line spectral frequencies.
 func (f *Frame) LSF() (lsf lpc.LSF) {
 	if f.Kind == Backward {
 		return lpc.Flat()
@@ -174,13 +170,12 @@ func (f *Frame) LSF() (lsf lpc.LSF) {
 	return lsf
 }
 
-// Predictor is the frame's linear predictor.
-func (f *Frame) Predictor() lpc.Predictor {
-	if f.Kind == Backward {
-		return lpc.Predictor{}
+// Predict sets the Predictor.
+func (f *Frame) Predict() {
+	if f.Predictor = (lpc.Predictor{}); f.Kind != Backward {
+		lsf := f.LSF()
+		f.Predictor = lsf.Predictor()
 	}
-	lsf := f.LSF()
-	return lsf.Predictor()
 }
 
 // LogStep is log2 of the frame's step.

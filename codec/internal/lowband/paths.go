@@ -27,8 +27,6 @@ type paths struct {
 	weights   [weightingOrder]float32
 	// The inverse of the quantizer's step, KLMS's unit, and the step in that unit.
 	perStep, unit, stepInUnits float32
-	// bitCost is the squared error, in steps, that a bit is worth.
-	bitCost float32
 }
 
 // A choice is what each path did at one sample.
@@ -38,34 +36,34 @@ type choice struct {
 	weighted   dsp.Vector // the error through the weighting filter
 }
 
-// costedPulses is the number of pulse sizes that the search tells apart by cost.
-const costedPulses = 16
+// A price is the cost of pulses on one grid, for each activity: of a zero, of a
+// one, and of each further size.
+type price struct{ zero, one, further dsp.Vector }
 
-// pulseCosts holds a subframe's code lengths by activity, grid and pulse size.
-type pulseCosts [len(pulseTables{}) * costedPulses]float32
+// prices holds both grids.
+type prices [2]price
 
-var allPulseCosts = func() []pulseCosts {
-	all := make([]pulseCosts, len(PulseTables)/len(pulseTables{}))
-	for i := range PulseTables {
-		for size := range costedPulses {
-			all[i/len(pulseTables{})][i%len(pulseTables{})*costedPulses+size] = PulseTables[i].SignedCost(size)
-		}
+// set makes the prices those of a subframe's tables, where a bit costs so much.
+func (p *prices) set(tables *pulseTables, bitCost float32) {
+	for context := range tables {
+		t, price, class := &tables[context], &p[context&1], context>>1
+		one, three := t.SignedCost(1), t.SignedCost(3)
+		price.zero[class], price.one[class], price.further[class] = bitCost*t.Cost(0), bitCost*one, 0.5*bitCost*dsp.Abs(three-one)
 	}
-	return all
-}()
+}
 
 // extend adds a sample to every path. predictions are those of KLMS. wanted is
 // the excitation that would leave no error if the past had none, and forgiven
 // is the part of the weighted error that does not count.
-func (p *paths) extend(c *choice, predictions *dsp.Vector, costs *pulseCosts, wanted, forgiven float32) {
+func (p *paths) extend(c *choice, predictions *dsp.Vector, prices *prices, wanted, forgiven float32) {
 	if dsp.AVX2 {
-		extendAVX2(p, c, predictions, costs, wanted, forgiven)
+		extendAVX2(p, c, predictions, prices, wanted, forgiven)
 	} else {
-		p.extendGo(c, predictions, costs, wanted, forgiven)
+		p.extendGo(c, predictions, prices, wanted, forgiven)
 	}
 }
 
-func (p *paths) extendGo(c *choice, predictions *dsp.Vector, costs *pulseCosts, wanted, forgiven float32) {
+func (p *paths) extendGo(c *choice, predictions *dsp.Vector, prices *prices, wanted, forgiven float32) {
 	// Of the two pulses around a path's ideal value, one takes each branch.
 	var cost [trellisStates][2]float32
 	var size [trellisStates][2]int
@@ -75,10 +73,15 @@ func (p *paths) extendGo(c *choice, predictions *dsp.Vector, costs *pulseCosts, 
 		ideal := (wanted - forgiven + p.carried[i] + p.weighted[i] - float32(p.unit*predictions[i])) * p.perStep
 		steps := dsp.Clamp(dsp.Abs(ideal), 0, entropy.MaxSigned)
 		lower := int(float32(steps+float32(state.grid())) * 0.5)
-		bits := costs[p.recent[i].context(state)*costedPulses+min(lower, costedPulses-2):]
+		price, class := &prices[state.grid()], activityClass[uint8(p.recent[i])]
+		upper := price.one[class] + float32(float32(lower)*price.further[class])
+		bits := [2]float32{upper - price.further[class], upper}
+		if lower == 0 {
+			bits[0] = price.zero[class]
+		}
 		for up := range 2 {
 			miss, branch := steps-float32(state.multiple(lower+up)), state.branch(lower+up)
-			cost[i][branch] = p.cost[i] + float32(miss*miss) + float32(p.bitCost*bits[up])
+			cost[i][branch] = p.cost[i] + bits[up] + float32(miss*miss)
 			size[i][branch] = lower + up
 		}
 		sign[i] = 1 | int(int32(math.Float32bits(ideal))>>31)

@@ -5,4 +5,4 @@ package lowband
 import "github.com/klms-voice/klms/codec/internal/dsp"
 
 //go:noescape
-func extendAVX2(p *paths, c *choice, predictions *dsp.Vector, costs *pulseCosts, wanted, forgiven float32)
+func extendAVX2(p *paths, c *choice, predictions *dsp.Vector, prices *prices, wanted, forgiven float32)

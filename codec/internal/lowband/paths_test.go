@@ -12,11 +12,12 @@ import (
 func TestExtendAgreesWithItsTwinBitForBit(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for trial := range 200 {
-		p := paths{predictor: lpc.Predictor{0.9, -0.4, 11: 0.05}, perStep: 0.7, unit: 5, stepInUnits: 1 / 3.5, bitCost: 0.5}
+		p := paths{predictor: lpc.Predictor{0.9, -0.4, 11: 0.05}, perStep: 0.7, unit: 5, stepInUnits: 1 / 3.5}
 		for i := range p.weights {
 			p.weights[i] = float32(0.1 * random.NormFloat64())
 		}
-		twin, costs := p, &allPulseCosts[trial%len(allPulseCosts)]
+		twin, costs := p, new(prices)
+		costs.set(tablesOfScale(trial%(2*pulseScales)), 0.5)
 		for n := range frameSamples {
 			var predictions dsp.Vector
 			for i := range predictions {

@@ -2,25 +2,25 @@ package lowband
 
 import (
 	"github.com/klms-voice/klms/codec/internal/dsp"
+	"github.com/klms-voice/klms/codec/internal/entropy"
 	"github.com/klms-voice/klms/codec/internal/tables"
-	"github.com/klms-voice/klms/codec/internal/tune"
 )
 
 const (
-	lagCount     = MaxLag - MinLag + 1
-	maxLagChange = 8
-	// lagSpan lags around the frame's best are searched for a contour.
-	lagSpan = maxLagChange + 1
-)
+	// lowEmphasis is the second tap of a low-pass filter for the search. Low
+	// harmonics count most, as the pulses skimp on the high ones anyway.
+	lowEmphasis = 0.8
+	// noiseReadBack is the share of the coding noise that a filter reads back, and
+	// noiseFloor the share below which a signal is not worth predicting.
+	noiseReadBack, noiseFloor = 0.5, 0.1
+	// lossCaution holds filters back from leaning on the past, which carries the
+	// damage of a lost frame along.
+	lossCaution = 0.2
 
-var (
-	pitchLow   = tune.F("PLOW", 0.8)
-	pitchNoise = tune.F("PNOISE", 0.5)
-	pitchFloor = tune.F("PFLOOR", 0.1)
-	pitchLoss  = tune.F("PLOSS", 0.2)
-	pitchWorth = tune.F("PWORTH", 1)
-	lagWorth   = tune.F("LAGW", 1)
-	shortBias  = tune.F("SHORT", 0.001)
+	// PitchFilters is the size of the codebook.
+	PitchFilters = 32
+	// BitsPerOctave is what halving a subframe's energy saves in pulses.
+	BitsPerOctave = subframeSamples / 2
 )
 
 // A TapProblem gives the energy that a pitch filter b leaves in a subframe,
@@ -40,51 +40,37 @@ func TapTerms(b []float32) (terms TapProblem) {
 }
 
 // tapTerms has a row for each term and a column for each filter.
-var tapTerms = func() []float32 {
-	count := len(tables.PitchTaps)
-	m := make([]float32, len(TapProblem{})*count)
+var tapTerms = func() (m [len(TapProblem{}) * PitchFilters]float32) {
 	for row, b := range tables.PitchTaps {
 		for k, term := range TapTerms(b) {
-			m[k*count+row] = term
+			m[k*PitchFilters+row] = term
 		}
 	}
 	return m
 }()
 
-// BitsPerOctave is what halving a subframe's energy saves in pulses.
-const BitsPerOctave = subframeSamples / 2
+// A pitchSignal is the past and the frame, as the search sees them, with room to read whole vectors.
+type pitchSignal [pitchReach + frameSamples + dsp.Lanes]float32
 
-// choosePitch sets f's pitch predictor if one pays for its bits. residual
-// holds the decoder's past and then the input; noise is the power of the
-// coding noise that will be added to the latter.
-func (e *Encoder) choosePitch(f *Frame, residual *[pitchReach + frameSamples]float32, noise float32) {
-	// Low harmonics count most, as the pulses skimp on the high ones anyway.
-	var signal [pitchReach + frameSamples + 8]float32
-	dsp.Combine(signal[1:pitchReach+frameSamples], []float32{pitchLow, 1}, residual[:], 1)
+// choosePitch sets f's pitch predictor if one pays for its bits. noise is the
+// power of the coding noise that the frame will get.
+func (e *Encoder) choosePitch(f *Frame, noise float32) {
+	var signal pitchSignal
+	dsp.Combine(signal[1:pitchReach+frameSamples], []float32{lowEmphasis, 1}, e.residual[:], 1)
 
-	f.Lags = findLags(signal[:], noise)
-	saved, previous := -pitchWorth*(LagTables[0].Cost(0)+lagCoarseBits), 0
+	f.Lags = findLags(&signal, noise)
+	saved, previous := -(LagTables[0].Cost(0) + lagFineBits), 0
 	for s, lag := range f.Lags {
-		e.Problems[s] = tapProblem(signal[:], s, lag, noise)
-		var left [64]float32
-		dsp.Combine(left[:len(tables.PitchTaps)], e.Problems[s][:], tapTerms, len(tables.PitchTaps))
+		e.Problems[s] = tapProblem(&signal, s, lag, noise)
 		var lagBits float32
 		if previous != 0 {
 			lagBits = lagChangeTable(previous).SignedCost(lag - previous)
 		}
-		table := f.tapTable(s)
-		least := float32(pitchWorth * table.Cost(0))
-		f.Taps[s] = 0
-		for row := 1; row < len(tables.PitchTaps); row++ {
-			bits := float32(pitchWorth*(table.Cost(row)+lagBits)) + float32(BitsPerOctave*dsp.Log2(max(1+left[row], 1e-3)))
-			if bits < least {
-				f.Taps[s], least = row, bits
-			}
-		}
-		if f.Taps[s] != 0 {
+		var bits float32
+		if f.Taps[s], bits = e.Problems[s].solve(f.tapTable(s), lagBits); f.Taps[s] != 0 {
 			previous = lag
 		}
-		saved -= least
+		saved -= bits
 	}
 	if saved > 0 {
 		f.Kind = Voiced
@@ -93,91 +79,51 @@ func (e *Encoder) choosePitch(f *Frame, residual *[pitchReach + frameSamples]flo
 	}
 }
 
-// findLags returns the smooth contour of lags that predicts signal best.
-func findLags(signal []float32, noise float32) (lags [Subframes]int) {
-	// match[s][i] is the share of subframe s that the lag MaxLag-i explains.
-	var match [Subframes][lagCount]float32
-	var total [lagCount]float32
-	for s := range match {
-		target := signal[pitchReach+s*subframeSamples:][:subframeSamples]
-		past := signal[pitchReach+s*subframeSamples-MaxLag:][:lagCount+subframeSamples]
-		m := &match[s]
-		dsp.Combine(m[:], target, past, 1)
-		floor := float32(pitchFloor*noise*subframeSamples) + 1
-		own, energy := dsp.Energy(target)+floor, dsp.Energy(past[:subframeSamples])+floor
-		for i, c := range m {
-			m[i] = c * (c + dsp.Abs(c)) / (2 * own * (dsp.Abs(energy) + 1))
-			energy += float32(past[i+subframeSamples]*past[i+subframeSamples]) - float32(past[i]*past[i])
-		}
-		for i := 1; i < lagCount-1; i++ {
-			total[i] += m[i] + float32(0.5*(m[i-1]+m[i+1]))
-		}
+// solve returns the filter that adds the fewest bits to the frame, and how many.
+func (problem *TapProblem) solve(table *entropy.Table, lagBits float32) (row int, bits float32) {
+	const leastLeft, positive = 1.0 / 1024, 10 * BitsPerOctave
+	var left [PitchFilters]float32
+	dsp.Combine(left[:], problem[:], tapTerms[:], PitchFilters)
+	for row := range left {
+		left[row] = dsp.AtLeast(1+left[row], leastLeft)
 	}
-	centre, best := 0, float32(0)
-	for i, t := range total {
-		if t *= 1 + float32(shortBias*float32(i)); t > best {
-			centre, best = i, t
-		}
+	dsp.Log2s(left[:])
+	best := dsp.Ranked(table.Cost(0)+positive, 0)
+	for row := 1; row < PitchFilters; row++ {
+		best = min(best, dsp.Ranked(table.Cost(row)+lagBits+positive+float32(BitsPerOctave*left[row]), row))
 	}
-
-	first := min(max(centre-lagSpan/2, 0), lagCount-lagSpan)
-	changes := lagChangeTable(MaxLag - centre)
-	var changeBits [2*lagSpan - 1]float32
-	for i := range changeBits {
-		changeBits[i] = lagWorth * changes.SignedCost(lagSpan-1-i)
-	}
-	var bits [lagSpan]float32
-	var from [Subframes][lagSpan]int
-	for s := range match {
-		before := bits
-		for i := range bits {
-			least := float32(1e30)
-			for j, b := range before {
-				if b += changeBits[lagSpan-1+i-j]; b < least {
-					least, from[s][i] = b, j
-				}
-			}
-			bits[i] = least + float32(BitsPerOctave*dsp.Log2(max(1-match[s][first+i], 0.05)))
-		}
-	}
-	at := 0
-	for i := range bits {
-		if bits[i] < bits[at] {
-			at = i
-		}
-	}
-	for s := Subframes - 1; s >= 0; s-- {
-		lags[s], at = MaxLag-first-at, from[s][at]
-	}
-	return lags
+	return best.Index(), best.Cost() - positive
 }
 
-func tapProblem(signal []float32, subframe, lag int, noise float32) (problem TapProblem) {
+func tapProblem(signal *pitchSignal, subframe, lag int, noise float32) (problem TapProblem) {
 	start := subframe * subframeSamples
 	target := signal[pitchReach+start:][:subframeSamples]
 	past := signal[pitchReach+start-lag-PitchTaps/2:]
 	energy := dsp.Energy(target)
-	scale := 1 / (energy + float32(pitchFloor*noise*subframeSamples) + 1)
+	scale := 1 / (energy + float32(noiseFloor*noise*subframeSamples) + 1)
 
-	// Samples of this frame will carry coding noise when they are read back. And
-	// a filter that leans on the past carries the damage of a lost frame along.
+	// Samples of this frame will carry coding noise when they are read back.
 	fresh := min(max(start+subframeSamples-lag, 0), subframeSamples)
-	penalty := float32(pitchNoise*noise*float32(fresh))
-	loss := float32(pitchLoss * energy)
+	penalty := float32(noiseReadBack * noise * float32(fresh))
+	loss := float32(lossCaution * energy)
 
-	var products [8]float32
+	var products [dsp.Lanes]float32
 	dsp.Combine(products[:], target, past, 1)
 	for i := range PitchTaps {
 		problem[i] = -2 * scale * products[i]
 	}
+	dsp.Combine(products[:], past[:subframeSamples], past, 1)
 	k := PitchTaps
 	for i := range PitchTaps {
-		dsp.Combine(products[:], past[i:][:subframeSamples], past[i:], 1)
 		problem[k] = scale * (products[0] + penalty + loss)
 		for j := 1; i+j < PitchTaps; j++ {
 			problem[k+j] = 2 * scale * (products[j] + loss)
 		}
 		k += PitchTaps - i
+		// The next tap's products are these, a sample later.
+		for j := range PitchTaps - 1 - i {
+			products[j] += float32(past[i+subframeSamples]*past[i+j+subframeSamples]) - float32(past[i]*past[i+j])
+		}
 	}
 	return problem
 }

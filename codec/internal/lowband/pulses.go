@@ -67,13 +67,17 @@ func (a activity) context(t trellisState) int { return 2*int(activityClass[uint8
 // pulseTables holds a subframe's tables.
 type pulseTables [activities * 2]entropy.Table
 
-// pulseScale picks a subframe's tables, by how large its excitation is against its step.
-func (f *Frame) pulseScale(subframe int) int {
+func tablesOfScale(scale int) *pulseTables {
+	return (*pulseTables)(PulseTables[scale*len(pulseTables{}):])
+}
+
+// pulseTables picks a subframe's tables, by how large its excitation is against its step.
+func (f *Frame) pulseTables(subframe int) *pulseTables {
 	scale := min(max(dsp.Round(2*(f.LogExcitation(subframe)-f.logSubframeStep(subframe)))+3, 0), pulseScales-1)
 	if f.Kind == Backward {
-		return pulseScales + scale
+		scale += pulseScales
 	}
-	return scale
+	return tablesOfScale(scale)
 }
 
 // firstActivity is what the first subframe's level leads one to expect.
@@ -85,7 +89,7 @@ func (f *Frame) codePulses(c *entropy.Coder) {
 	var state trellisState
 	recent := f.firstActivity()
 	for s := range Subframes {
-		tables := (*pulseTables)(PulseTables[f.pulseScale(s)*len(pulseTables{}):])
+		tables := f.pulseTables(s)
 		pulses := f.Pulses[s*subframeSamples:][:subframeSamples]
 		for n := range pulses {
 			pulse := c.Signed(&tables[recent.context(state)], int(pulses[n]))

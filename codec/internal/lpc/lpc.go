@@ -73,26 +73,21 @@ func (p *Predictor) Residual(dst, x []float32) {
 // input can drive a recursion to infinity.
 const Limit = 1 << 17
 
-// Synthesize is the inverse of Residual, in place: x holds Order past samples
-// and then the residual.
-func (p *Predictor) Synthesize(x []float32) {
-	for ; len(x) > Order; x = x[1:] {
-		// The newest sample comes last, so that the rest need not wait for it.
-		sum := x[12] + float32(p[11]*x[0]) + float32(p[10]*x[1]) + float32(p[9]*x[2]) + float32(p[8]*x[3]) +
-			float32(p[7]*x[4]) + float32(p[6]*x[5]) + float32(p[5]*x[6]) + float32(p[4]*x[7]) +
-			float32(p[3]*x[8]) + float32(p[2]*x[9]) + float32(p[1]*x[10]) + float32(p[0]*x[11])
-		x[Order] = dsp.Clamp(sum, -Limit, Limit)
-	}
-}
-
-// Continue sets dst, of at most 160 samples, to what follows past given its residual.
+// Continue is the inverse of Residual: it sets dst, of at most 160 samples, to
+// what follows past given its residual.
 func (p *Predictor) Continue(dst, past, residual []float32) {
 	var buffer [Order + 160]float32
-	samples := buffer[:Order+len(dst)]
-	copy(samples, past[len(past)-Order:])
-	copy(samples[Order:], residual)
-	p.Synthesize(samples)
-	for n, x := range samples[Order:] {
-		dst[n] = dsp.Flush(x)
+	copy(buffer[:], past[len(past)-Order:])
+	newest := buffer[Order-1]
+	for n, excitation := range residual[:len(dst)] {
+		x := (*[Order + 1]float32)(buffer[n:])
+		// The newest sample comes last, so that the rest need not wait for it.
+		newest = excitation + float32(p[11]*x[0]) + float32(p[10]*x[1]) + float32(p[9]*x[2]) + float32(p[8]*x[3]) +
+			float32(p[7]*x[4]) + float32(p[6]*x[5]) + float32(p[5]*x[6]) + float32(p[4]*x[7]) +
+			float32(p[3]*x[8]) + float32(p[2]*x[9]) + float32(p[1]*x[10]) + float32(p[0]*newest)
+		if size := dsp.Abs(newest); size > Limit || size < dsp.Negligible {
+			newest = dsp.Flush(dsp.Clamp(newest, -Limit, Limit))
+		}
+		x[Order], dst[n] = newest, newest
 	}
 }

@@ -28,10 +28,12 @@ func TestFitFindsThePredictorThatMadeASignal(t *testing.T) {
 	var noise dsp.Noise
 	excitation := make([]float32, 40000)
 	for n := range excitation[Order:] {
-		excitation[Order+n] = noise.Next()
+		excitation[Order+n] = noise.Draw()[0]
 	}
-	signal := append([]float32(nil), excitation...)
-	want.Synthesize(signal)
+	signal := make([]float32, len(excitation))
+	for n := Order; n+100 <= len(signal); n += 100 {
+		want.Continue(signal[n:n+100], signal[:n], excitation[n:])
+	}
 	autocorrelation := make([]float32, Order+1)
 	dsp.Combine(autocorrelation, signal[:len(signal)-Order], signal, 1)
 	for i, got := range Fit(autocorrelation) {

@@ -18,7 +18,7 @@ const (
 // grid[k][g] is cos(kω) at each searched frequency.
 var grid = func() (m [(pairs + 1) * gridSize]float32) {
 	for i := range m {
-		m[i] = dsp.CosPi(float32(i / gridSize * (i % gridSize) % (2 * gridSteps)) / gridSteps)
+		m[i] = dsp.CosPi(float32(i/gridSize*(i%gridSize)%(2*gridSteps)) / gridSteps)
 	}
 	return m
 }()

@@ -24,13 +24,6 @@ const (
 	half = Overlap / 2
 )
 
-type (
-	// Spectrum is one frame of one band.
-	Spectrum [Blocks][Bins]float32
-	// Levels holds, for each group of a Spectrum, log2 of an RMS amplitude.
-	Levels [Blocks][Groups]float32
-)
-
 // cosines is the DCT-IV matrix, which is its own inverse.
 var cosines = func() (m [Bins * Bins]float32) {
 	for i := range m {
@@ -66,9 +59,9 @@ type Analyzer struct {
 // Transform returns in dst the spectrum of the next frame.
 func (a *Analyzer) Transform(dst *Spectrum, samples *qmf.Band) {
 	dsp.Slide(a.folded[:], samples[:])
-	for b := range dst {
+	for b := range Blocks {
 		rotate(a.folded[(b+1)*Bins-half:], 1)
-		dsp.Combine(dst[b][:], a.folded[b*Bins:][:Bins], cosines[:], Bins)
+		dsp.Combine(dst.Block(b)[:], a.folded[b*Bins:][:Bins], cosines[:], Bins)
 	}
 }
 
@@ -80,15 +73,9 @@ type Synthesizer struct {
 // Transform returns in dst the samples of the next frame.
 func (s *Synthesizer) Transform(dst *qmf.Band, spectrum *Spectrum) {
 	copy(s.folded[:], s.folded[qmf.BandSamples:])
-	for b := range spectrum {
-		dsp.Combine(s.folded[half+b*Bins:][:Bins], spectrum[b][:], cosines[:], Bins)
+	for b := range Blocks {
+		dsp.Combine(s.folded[half+b*Bins:][:Bins], spectrum.Block(b)[:], cosines[:], Bins)
 		rotate(s.folded[b*Bins:], -1)
 	}
 	copy(dst[:], s.folded[:])
-}
-
-// Level is log2 of the RMS amplitude of x. Its floor lies just under the
-// rounding noise of 16-bit audio.
-func Level(x []float32) float32 {
-	return float32(0.5 * dsp.Log2(dsp.Energy(x)/float32(len(x))+1.0/64))
 }

@@ -13,11 +13,8 @@ func TestTransformInvertsAfterItsDelay(t *testing.T) {
 	var noise dsp.Noise
 	var input, output []float32
 	for range 4 {
-		var samples qmf.Band
+		samples := *noise.Draw()
 		var spectrum Spectrum
-		for n := range samples {
-			samples[n] = noise.Next()
-		}
 		input = append(input, samples[:]...)
 		analyzer.Transform(&spectrum, &samples)
 		synthesizer.Transform(&samples, &spectrum)
@@ -37,7 +34,7 @@ func TestAToneFallsIntoItsBins(t *testing.T) {
 	}
 	var spectrum Spectrum
 	new(Analyzer).Transform(&spectrum, &samples)
-	if near, all := dsp.Energy(spectrum[1][16:24]), dsp.Energy(spectrum[1][:]); near < 0.98*all {
+	if near, all := dsp.Energy(spectrum.Block(1)[16:24]), dsp.Energy(spectrum.Block(1)[:]); near < 0.98*all {
 		t.Errorf("%.3f of a 1 kHz tone lies within 200 Hz of it", near/all)
 	}
 }

@@ -6,32 +6,53 @@
 package mixture
 
 import (
+	"math"
+
 	"github.com/klms-voice/klms/codec/internal/dsp"
 	"github.com/klms-voice/klms/codec/internal/entropy"
 	"github.com/klms-voice/klms/codec/internal/tables"
-	"github.com/klms-voice/klms/codec/internal/tune"
 )
 
 const (
-	// MaxSize is the length of the longest vector.
+	// MaxSize is the length of the longest vector, padded to whole lanes.
 	MaxSize = 24
+	// maxComponents bounds a mixture, and maxCoordinates its components times its size.
+	maxComponents  = 32
+	maxCoordinates = 384
 
 	// Coordinates are coded by their spread in steps, in classes 1.5 dB apart.
-	spreadClasses    = 24
-	classesPerOctave = 4
-	classOfUnity     = 10
+	spreadClasses = 24
+	classOfUnity  = 10
 	// shortlist is how many of the likeliest components are tried in full.
-	shortlist = 4
+	shortlist = 3
+	// roundUp is less than a half, as the integer nearer zero is cheaper.
+	roundUp = 0.42
 )
 
 // CoordinateTables code the coordinates of every quantizer.
 var CoordinateTables = entropy.NewFamily(spreadClasses, 48, tables.Coordinate)
-var rdo = tune.F("MIXRDO", 0.1)
+
+// A Step is the size of the quantizer's cells, in quarters of an octave.
+type Step int
+
+// Log is log2 of the size.
+func (s Step) Log() float32 { return float32(float32(s) * 0.25) }
 
 // A Code is a quantized vector.
 type Code struct {
 	Component   int
 	Coordinates [MaxSize]int
+}
+
+type component struct {
+	*tables.Gaussian
+	axes      [MaxSize * MaxSize]float32 // padded
+	deviation [MaxSize]float32
+	class     [MaxSize]int // at a Step of 0
+}
+
+func (c *component) table(axis int, step Step) *entropy.Table {
+	return &CoordinateTables[min(max(c.class[axis]-int(step), 0), spreadClasses-1)]
 }
 
 // A Quantizer is a mixture made ready for use.
@@ -40,118 +61,121 @@ type Quantizer struct {
 	Choice entropy.Family
 
 	size       int
-	components []tables.Gaussian
-	// For all components side by side, so that one product tries them all:
-	analysis []float32 // size+1 rows; the last subtracts the mean
-	weight   []float32 // 1/variance
+	components []component
+	// analysis has a row for each element and one that subtracts the mean. Its
+	// columns give each axis of all components side by side, in deviations.
+	analysis []float32
 }
 
 // New prepares a mixture of components, whose frequencies are in choice.
-func New(components []tables.Gaussian, choice [][]uint16) *Quantizer {
-	size, count := len(components[0].Mean), len(components)
+func New(gaussians []tables.Gaussian, choice [][]uint16) *Quantizer {
+	size, count := len(gaussians[0].Mean), len(gaussians)
 	q := &Quantizer{
-		Choice: entropy.NewFamily(1, count, choice), size: size, components: components,
-		analysis: make([]float32, (size+1)*size*count), weight: make([]float32, size*count),
+		Choice: entropy.NewFamily(1, count, choice), size: size,
+		components: make([]component, count), analysis: make([]float32, (size+1)*size*count),
 	}
-	for c, g := range components {
-		for axis := range size {
-			column := c*size + axis
+	for n := range q.components {
+		c := &q.components[n]
+		c.Gaussian = &gaussians[n]
+		for axis, spread := range c.Spread {
+			c.deviation[axis], c.class[axis] = dsp.Exp2(spread), dsp.Round(4*spread)+classOfUnity
+			copy(c.axes[axis*MaxSize:], c.Axes[axis*size:][:size])
+			column := axis*count + n
 			for i := range size {
-				entry := g.Axes[axis*size+i] / g.Scale[i]
+				entry := c.Axes[axis*size+i] / c.Scale[i] / c.deviation[axis]
 				q.analysis[i*size*count+column] = entry
-				q.analysis[size*size*count+column] -= float32(entry * g.Mean[i])
+				q.analysis[size*size*count+column] -= float32(entry * c.Mean[i])
 			}
-			q.weight[column] = dsp.Exp2(-2 * g.Spread[axis])
 		}
 	}
 	return q
 }
 
-func (q *Quantizer) table(component, axis int, logStep float32) *entropy.Table {
-	class := dsp.Round(classesPerOctave*(q.components[component].Spread[axis]-logStep)) + classOfUnity
-	return &CoordinateTables[min(max(class, 0), spreadClasses-1)]
-}
-
-// Code writes or reads a code whose step is 2^logStep.
-func (q *Quantizer) Code(c *entropy.Coder, code *Code, logStep float32) {
+// Code writes or reads a code.
+func (q *Quantizer) Code(c *entropy.Coder, code *Code, step Step) {
 	code.Component = c.Symbol(&q.Choice[0], code.Component)
 	for axis := range q.size {
-		code.Coordinates[axis] = c.Signed(q.table(code.Component, axis, logStep), code.Coordinates[axis])
+		code.Coordinates[axis] = c.Signed(q.components[code.Component].table(axis, step), code.Coordinates[axis])
 	}
 }
 
 // Vector sets dst to the vector that code stands for.
-func (q *Quantizer) Vector(dst []float32, code *Code, logStep float32) {
-	g := &q.components[code.Component]
-	step := dsp.Exp2(logStep)
-	var coordinates [MaxSize]float32
+func (q *Quantizer) Vector(dst []float32, code *Code, step Step) {
+	c, size := &q.components[code.Component], dsp.Exp2(step.Log())
+	var coordinates, sum [MaxSize]float32
 	for axis := range q.size {
-		coordinates[axis] = step * float32(code.Coordinates[axis])
+		coordinates[axis] = size * float32(code.Coordinates[axis])
 	}
-	dsp.Combine(dst, coordinates[:q.size], g.Axes, q.size)
+	dsp.Combine(sum[:], coordinates[:q.size], c.axes[:], MaxSize)
 	for i := range dst {
-		dst[i] = g.Mean[i] + float32(dst[i]*g.Scale[i])
+		dst[i] = c.Mean[i] + float32(sum[i]*c.Scale[i])
 	}
 }
 
-// Quantize returns the code for x with the least sum of bits and squared
-// errors, each error weighted by bitsPerError, and its length in bits.
-func (q *Quantizer) Quantize(x, bitsPerError []float32, logStep float32) (best Code, bestBits float32) {
-	var input [MaxSize + 1]float32
-	input[copy(input[:], x)] = 1
-	var buffer [MaxSize * entropy.MaxSymbols / 2]float32
-	coordinates := buffer[:len(q.weight)]
-	dsp.Combine(coordinates, input[:q.size+1], q.analysis, len(coordinates))
+// A Search holds a vector as its likeliest components see it.
+type Search struct {
+	quantizer   *Quantizer
+	vector      [MaxSize + 1]float32
+	components  [shortlist]int
+	coordinates [shortlist][MaxSize]float32
+}
 
-	least, perStep := float32(1e30), dsp.Exp2(-logStep)
-	for _, component := range q.likeliest(coordinates) {
-		code, cost := Code{Component: component}, q.Choice[0].Cost(component)
-		for axis, coordinate := range coordinates[component*q.size:][:q.size] {
-			table := q.table(component, axis, logStep)
-			code.Coordinates[axis] = round(dsp.Clamp(coordinate*perStep, -1000, 1000), table)
-			cost += table.SignedCost(code.Coordinates[axis])
+var bitsPerSquare = func() (w [MaxSize]float32) {
+	for i := range w {
+		w[i] = math.Log2E / 2
+	}
+	return w
+}()
+
+// Search ranks the components by the length of an ideal code for x.
+func (q *Quantizer) Search(s *Search, x []float32) {
+	s.quantizer = q
+	s.vector[copy(s.vector[:], x)] = 1
+	count := len(q.components)
+	var deviations, squares [maxCoordinates]float32
+	var lengths [maxComponents]float32
+	dsp.Combine(deviations[:q.size*count], s.vector[:q.size+1], q.analysis, q.size*count)
+	dsp.Multiply(squares[:], deviations[:], deviations[:])
+	dsp.Combine(lengths[:count], bitsPerSquare[:q.size], squares[:], count)
+
+	ranked := [shortlist]dsp.Rank{dsp.Last, dsp.Last, dsp.Last}
+	for n, length := range lengths[:count] {
+		const positive = 100 // more than any overhead is below zero
+		rank := dsp.Ranked(length+q.components[n].Overhead+positive, n)
+		for i := range ranked {
+			ranked[i], rank = min(ranked[i], rank), max(ranked[i], rank)
 		}
-		bits := cost
+	}
+	for i, rank := range ranked {
+		n := rank.Index()
+		s.components[i] = n
+		for axis := range q.size {
+			s.coordinates[i][axis] = deviations[axis*count+n] * q.components[n].deviation[axis]
+		}
+	}
+}
+
+// Quantize sets best to the code with the least sum of bits and squared errors,
+// each error weighted by bitsPerError, and returns its length in bits.
+func (s *Search) Quantize(best *Code, bitsPerError []float32, step Step) (bestBits float32) {
+	q, least, perStep := s.quantizer, float32(math.MaxFloat32), dsp.Exp2(-step.Log())
+	for i, n := range s.components {
+		code, bits := Code{Component: n}, q.Choice[0].Cost(n)
+		for axis, coordinate := range s.coordinates[i][:q.size] {
+			steps := dsp.Clamp(coordinate*perStep, -1000, 1000)
+			code.Coordinates[axis] = int(steps + dsp.WithSignOf(roundUp, steps))
+			bits += q.components[n].table(axis, step).SignedCost(code.Coordinates[axis])
+		}
 		var quantized [MaxSize]float32
-		q.Vector(quantized[:q.size], &code, logStep)
-		for i := range x {
-			miss := x[i] - quantized[i]
-			cost += float32(bitsPerError[i] * float32(miss*miss))
+		q.Vector(quantized[:q.size], &code, step)
+		cost := bits
+		for k, weight := range bitsPerError {
+			miss := s.vector[k] - quantized[k]
+			cost += float32(weight * float32(miss*miss))
 		}
 		if cost < least {
-			best, bestBits, least = code, bits, cost
+			*best, bestBits, least = code, bits, cost
 		}
 	}
-	return best, bestBits
-}
-
-// round prefers the integer nearer zero where the bits saved outweigh the error.
-func round(x float32, table *entropy.Table) int {
-	nearest, smaller := dsp.Round(x), int(x)
-	extraError := float32(2*dsp.Abs(x-float32(smaller))) - 1
-	if extraError < rdo*(table.SignedCost(nearest)-table.SignedCost(smaller)) {
-		return smaller
-	}
-	return nearest
-}
-
-// likeliest ranks components by the length of an ideal code for the vector.
-func (q *Quantizer) likeliest(coordinates []float32) (components [shortlist]int) {
-	const bitsPerSquare = 0.7213 // log2(e)/2
-	lengths := [shortlist]float32{1e30, 1e30, 1e30, 1e30}
-	for c := range q.components {
-		var squares float32
-		weight := q.weight[c*q.size:][:q.size]
-		for axis, x := range coordinates[c*q.size:][:q.size] {
-			squares += float32(weight[axis] * float32(x*x))
-		}
-		length := q.components[c].Overhead + float32(bitsPerSquare*squares)
-		for i := shortlist - 1; i >= 0 && length < lengths[i]; i-- {
-			if i+1 < shortlist {
-				lengths[i+1], components[i+1] = lengths[i], components[i]
-			}
-			lengths[i], components[i] = length, c
-		}
-	}
-	return components
+	return bestBits
 }

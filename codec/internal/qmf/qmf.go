@@ -3,6 +3,8 @@
 package qmf
 
 import (
+	"math"
+
 	"github.com/klms-voice/klms/codec/internal/dsp"
 	"github.com/klms-voice/klms/codec/internal/tables"
 )
@@ -45,12 +47,7 @@ func (b *Bank) filter(first, second *Band) {
 }
 
 // mirror undoes the reversal of the high band's spectrum by decimation.
-func mirror(n int, x float32) float32 {
-	if n&1 != 0 {
-		return -x
-	}
-	return x
-}
+var mirror = [2]float32{1, -1}
 
 // Split divides a frame of PCM into its bands.
 func (b *Bank) Split(low, high *Band, pcm *[2 * BandSamples]int16) {
@@ -60,7 +57,7 @@ func (b *Bank) Split(low, high *Band, pcm *[2 * BandSamples]int16) {
 	}
 	b.filter(&even, &odd)
 	for n := range even {
-		low[n], high[n] = odd[n]+even[n], mirror(n, odd[n]-even[n])
+		low[n], high[n] = odd[n]+even[n], mirror[n&1]*(odd[n]-even[n])
 	}
 }
 
@@ -68,12 +65,13 @@ func (b *Bank) Split(low, high *Band, pcm *[2 * BandSamples]int16) {
 func (b *Bank) Join(pcm *[2 * BandSamples]int16, low, high *Band) {
 	var even, odd Band
 	for n := range even {
-		h := mirror(n, high[n])
+		h := float32(mirror[n&1] * high[n])
 		even[n], odd[n] = low[n]-h, low[n]+h
 	}
 	b.filter(&odd, &even)
 	for n := range even {
-		pcm[2*n] = int16(dsp.Round(dsp.Clamp(even[n]+even[n], -32768, 32767)))
-		pcm[2*n+1] = int16(dsp.Round(dsp.Clamp(odd[n]+odd[n], -32768, 32767)))
+		pcm[2*n], pcm[2*n+1] = sample(even[n]+even[n]), sample(odd[n]+odd[n])
 	}
 }
+
+func sample(x float32) int16 { return int16(min(max(dsp.Round(x), math.MinInt16), math.MaxInt16)) }

@@ -28,7 +28,7 @@ type example struct {
 var (
 	wLog, wQuiet = tune.F("WLOG", 1), tune.F("WQUIET", 0.1)
 	wLoud, wOver = tune.F("WLOUD", 3), tune.F("WOVER", 10)
-	faintBelow = tune.F("FAINT", 7)
+	faintBelow   = tune.F("FAINT", 7)
 )
 
 // slope returns the loss of one estimated intensity and its derivative. One
@@ -109,7 +109,7 @@ func (r recording) examples(options codec.EncoderOptions) (examples []example) {
 	for f, truth := range r.cores(options) {
 		var samples qmf.Band
 		var core mdct.Spectrum
-		decoder.Decode(&samples, &f.Low, &f.Predictor)
+		decoder.Decode(&samples, &f.Low)
 		transform.Transform(&core, &samples)
 		x := example{truth: truth}
 		listener.Listen(&x.features, &core, f)

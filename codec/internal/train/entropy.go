@@ -35,8 +35,8 @@ var families = []struct {
 	{"Coherence", highband.CoherenceTables, false},
 	{"IntensityChoice", highband.Quantizer.Choice, false},
 	{"Coordinate", mixture.CoordinateTables, true},
-	{"FirstVisit", refine.FirstTables, true},
-	{"Wake", refine.WakeTables, true},
+	{"FirstVisit", refine.FirstTables, false},
+	{"Large", refine.LargeTables, false},
 	{"Half", refine.HalfTables, false},
 }
 
@@ -54,7 +54,7 @@ func trainEntropy(speech []recording, out *source) {
 	var frames float64
 	for i, r := range speech {
 		// Levels from -18 to +6 dB, so that no talker's level is cheaper than another's.
-		for _, data := range r.amplified(math.Exp2(float64(i%9)/2-3)).encode(codec.EncoderOptions{Backward: i%16 == 0}) {
+		for _, data := range r.amplified(math.Exp2(float64(i%9)/2 - 3)).encode(codec.EncoderOptions{Backward: i%16 == 0}) {
 			f.ReadCore(data)
 			f.Describe()
 			f.CodeSide()

@@ -26,7 +26,7 @@ var stages = map[string]func(speech []recording, out *source){
 	"spectrum":  trainSpectrum,
 	"pitch":     trainPitch,
 	"intensity": trainIntensity,
-	"abwe": trainExtension,
+	"abwe":      trainExtension,
 	"entropy":   trainEntropy,
 }
 

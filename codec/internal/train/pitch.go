@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	pitchFilters = 32
+	pitchFilters = lowband.PitchFilters
 	// maxPitchGain keeps every filter's gain below 1 at every frequency, so that
 	// the damage of a lost frame always dies away.
 	maxPitchGain = 0.95
@@ -77,8 +77,7 @@ func collectPitchProblems(speech []recording) (problems []lowband.TapProblem) {
 		for low := range r.bands() {
 			encoder.Push(low)
 			encoder.Choose(&f, targets[0])
-			predictor := f.Predictor()
-			encoder.Decoder.Decode(&decoded, &f, &predictor)
+			encoder.Accept(&decoded, &f)
 			if targets = targets[1:]; f.Kind == lowband.Voiced {
 				problems = append(problems, encoder.Problems[:]...)
 			}

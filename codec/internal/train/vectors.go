@@ -49,9 +49,10 @@ func (r recording) cores(options codec.EncoderOptions) iter.Seq2[*frame.Frame, h
 		var spectrum mdct.Spectrum
 		for _, high := range r.bands() {
 			transform.Transform(&spectrum, high)
+			energies := spectrum.Energies()
 			f.ReadCore(frames[0])
 			f.Describe()
-			if frames = frames[1:]; !yield(&f, highband.Measure(&spectrum)) {
+			if frames = frames[1:]; !yield(&f, highband.Measure(&energies)) {
 				return
 			}
 		}

@@ -8,7 +8,9 @@ import (
 func F(name string, v float32) float32 {
 	if s := os.Getenv(name); s != "" {
 		f, err := strconv.ParseFloat(s, 32)
-		if err != nil { panic(err) }
+		if err != nil {
+			panic(err)
+		}
 		return float32(f)
 	}
 	return v

@@ -42,6 +42,59 @@ func combineEightsGo(dst, weights, rows []float32, stride int) {
 	}
 }
 
+// Multiply sets dst[i] to a[i] * b[i].
+func Multiply(dst, a, b []float32) {
+	a, b = a[:len(dst)], b[:len(dst)]
+	done := vectorized(dst)
+	if done > 0 {
+		multiplyAVX2(dst[:done], a, b)
+	}
+	for i := done; i < len(dst); i++ {
+		dst[i] = a[i] * b[i]
+	}
+}
+
+// Exp2s applies Exp2 to every element.
+func Exp2s(x []float32) {
+	done := vectorized(x)
+	if done > 0 {
+		exp2sAVX2(x[:done])
+	}
+	for i := done; i < len(x); i++ {
+		x[i] = Exp2(x[i])
+	}
+}
+
+// Log2s applies Log2 to every element.
+func Log2s(x []float32) {
+	done := vectorized(x)
+	if done > 0 {
+		log2sAVX2(x[:done])
+	}
+	for i := done; i < len(x); i++ {
+		x[i] = Log2(x[i])
+	}
+}
+
+// Rectify sets the negative elements to zero.
+func Rectify(x []float32) {
+	done := vectorized(x)
+	if done > 0 {
+		rectifyAVX2(x[:done])
+	}
+	for i := done; i < len(x); i++ {
+		x[i] = AtLeast(x[i], 0)
+	}
+}
+
+// vectorized is how much of x a vector kernel takes.
+func vectorized(x []float32) int {
+	if AVX2 {
+		return len(x) &^ (Lanes - 1)
+	}
+	return 0
+}
+
 // Lanes is the width of the vector kernels.
 const Lanes = 8
 
