@@ -13,17 +13,27 @@ type settings struct{ base Register }
 
 func (s settings) get(field int) VecVirtual { return broadcast(Mem{Base: s.base, Disp: 4 * field}) }
 
+func (s settings) kernel(dot VecVirtual) VecVirtual {
+	return add(mul(mul(s.get(settingQuadratic), dot), dot), dot)
+}
+
 // rate returns the new running power, and the gain of the update for each unit of error.
 func (s settings) rate(norm, power VecVirtual) (smoothed, rate VecVirtual) {
-	kernel := add(mul(mul(s.get(settingQuadratic), norm), norm), norm)
+	kernel := s.kernel(norm)
 	smoothed = add(mul(apply(VSUBPS, power, kernel), s.get(settingTracking)), power)
 	divisor := add(s.get(settingFloor), apply(VMAXPS, smoothed, mul(s.get(settingStep), kernel)))
 	return smoothed, apply(VDIVPS, divisor, s.get(settingStep))
 }
 
-func (s settings) limit(x VecVirtual) VecVirtual {
+// An outlook is klms.outlook.
+type outlook struct{ constant, linear, square, overlap VecVirtual }
+
+// predict is the prediction after the newest sample.
+func (s settings) predict(o outlook, newest, before, gain VecVirtual) VecVirtual {
+	dot := add(mul(before, newest), o.overlap)
+	known := add(o.constant, mul(newest, add(o.linear, mul(o.square, newest))))
 	high := s.get(settingLimit)
-	return apply(VMAXPS, apply(VSUBPS, high, zero()), apply(VMINPS, high, x))
+	return apply(VMAXPS, apply(VSUBPS, high, zero()), apply(VMINPS, high, add(known, mul(gain, s.kernel(dot)))))
 }
 
 func plus(a, b VecVirtual) VecVirtual { return add(a, b) }
@@ -35,46 +45,56 @@ func bank() {
 	vector := func(i int) Mem { return Mem{Base: lanes, Disp: i * vectorBytes} }
 	misses := Mem{Base: Load(Param("misses"), GP64())}
 
-	// The rate comes before the choice of parents, so that it need not wait for it.
-	norm := treeSum(func(i int) VecVirtual { return mul(vector(filterPast+i), load(vector(filterPast+i))) }, plus)
-	power, rate := s.rate(norm, load(vector(filterPower)))
+	// Nothing here waits for the choice of parents, so it runs while that is being made.
+	var x [klmsOrder + 1]VecVirtual
+	for i := range klmsOrder {
+		x[i+1] = load(vector(filterPast + i))
+	}
+	row := func(i int) VecVirtual {
+		sum := load(vector(linearWeight(i)))
+		for j := klmsOrder - 1; j >= max(i, 1); j-- {
+			sum = add(mul(vector(productWeight(i, j)), x[j]), sum)
+		}
+		return sum
+	}
+	spill := func(v VecVirtual) Mem {
+		local := AllocLocal(vectorBytes)
+		VMOVUPS(v, local)
+		return local
+	}
+	norm := spill(treeSum(0, func(i int) VecVirtual { return mul(x[i+1], x[i+1]) }, plus))
+	constant := spill(treeSum(1, func(i int) VecVirtual { return mul(x[i], row(i)) }, plus))
+	linear, overlap := row(0), treeSum(1, func(i int) VecVirtual { return mul(x[i], x[i+1]) }, plus)
+	power, rate := s.rate(load(norm), load(vector(filterPower)))
+
 	parents := load(Mem{Base: Load(Param("parents"), GP64())})
 	inherit := func(from Op) VecVirtual { return apply(VPERMPS, from, parents) }
 	VMOVUPS(inherit(power), vector(filterPower))
-	quotient := mul(misses, inherit(rate))
-	gain, productGain := AllocLocal(vectorBytes), AllocLocal(vectorBytes)
-	VMOVUPS(quotient, gain)
-	VMOVUPS(mul(s.get(settingQuadratic), quotient), productGain)
+	gain, newest := mul(misses, inherit(rate)), add(misses, inherit(vector(filterPrediction)))
+	x[1] = inherit(x[1])
+	o := outlook{inherit(constant), inherit(linear), inherit(vector(productWeight(0, 0))), inherit(overlap)}
+	VMOVUPS(s.predict(o, newest, x[1], gain), vector(filterPrediction))
 
-	x := [klmsOrder + 1]Op{vector(filterPast)}
-	for i := range klmsOrder {
+	// Nor does the next choice wait for this.
+	for i := 1; i < klmsOrder; i++ {
 		x[i+1] = inherit(vector(filterPast + i))
+		VMOVUPS(x[i], vector(filterPast+i))
 	}
-	VMOVUPS(add(misses, inherit(vector(filterPrediction))), x[0])
-
-	// The longest rows go first, and their chains of additions end behind the others.
-	var terms [klmsOrder]Mem
+	VMOVUPS(newest, vector(filterPast))
+	move := func(weight int, by VecVirtual) { VMOVUPS(add(by, inherit(vector(weight))), vector(weight)) }
 	for i := range klmsOrder {
-		old := x[i+1].(VecVirtual)
-		if i > 0 {
-			VMOVUPS(x[i], vector(filterPast+i))
-		}
-		row := add(mul(gain, old), inherit(vector(linearWeight(i))))
-		VMOVUPS(row, vector(linearWeight(i)))
-		g := mul(productGain, old)
-		g = add(g, g)
-		for j := klmsOrder - 1; j >= i; j-- {
-			if j == i {
-				g = mul(productGain, old)
-			}
-			w := add(mul(x[j+1], g), inherit(vector(productWeight(i, j))))
-			VMOVUPS(w, vector(productWeight(i, j)))
-			row = add(mul(x[j], w), row)
-		}
-		terms[i] = AllocLocal(vectorBytes)
-		VMOVUPS(mul(x[i], row), terms[i])
+		move(linearWeight(i), mul(gain, x[i+1]))
 	}
-	VMOVUPS(s.limit(treeSum(func(i int) VecVirtual { return load(terms[i]) }, plus)), vector(filterPrediction))
+	productGain := mul(s.get(settingQuadratic), gain)
+	for i := range klmsOrder {
+		g := mul(productGain, x[i+1])
+		for j := i; j < klmsOrder; j++ {
+			if j == i+1 {
+				g = add(g, g)
+			}
+			move(productWeight(i, j), mul(x[j+1], g))
+		}
+	}
 	VZEROUPPER()
 	RET()
 }
@@ -105,37 +125,43 @@ func run() {
 	SUBQ(U8(klmsOrder), left)
 
 	Label("next")
+	ageing := load(constant(func(lane uint32) uint32 { return (lane + 7) % 8 }))
+	head := apply(VPERMPS, past[0], ageing)
+	aged := [2]VecVirtual{blend(1, zero(), head), blend(0b11111100, zero(), blend(1, head, apply(VPERMPS, past[1], ageing)))}
 	smoothed, rate := s.rate(acrossLanes(mul(past[0], past[0]), mul(past[1], past[1])), power)
 	VMOVAPS(smoothed, power)
+	var rows [2]VecVirtual
+	for half := range rows {
+		rows[half] = load(field(linearWeight(8 * half)))
+		for j := klmsOrder - 1; j >= max(8*half, 1); j-- {
+			rows[half] = add(mul(field(productWeight(8*half, j)), broadcast(sample(j))), rows[half])
+		}
+	}
+	o := outlook{
+		constant: acrossLanes(mul(rows[0], aged[0]), mul(rows[1], aged[1])),
+		linear:   apply(VPERMPS, rows[0], zero()),
+		square:   broadcast(field(productWeight(0, 0))),
+		overlap:  acrossLanes(mul(past[0], aged[0]), mul(past[1], aged[1])),
+	}
 	miss := broadcast(sample(0))
 	gain, newest := mul(miss, rate), add(miss, prediction)
 	VMOVSS(newest.AsX(), sample(0))
-	productGain := mul(s.get(settingQuadratic), gain)
+	VMOVAPS(s.predict(o, newest, broadcast(sample(1)), gain), prediction)
 
-	var rows [2]VecVirtual
-	for half := range rows {
+	productGain := mul(s.get(settingQuadratic), gain)
+	move := func(weight int, by VecVirtual) { VMOVUPS(add(field(weight), by), field(weight)) }
+	for half := range past {
 		first := 8 * half
-		row := add(field(linearWeight(first)), mul(gain, past[half]))
-		VMOVUPS(row, field(linearWeight(first)))
-		g, older := mul(productGain, past[half]), broadcast(sample(klmsOrder))
+		move(linearWeight(first), mul(gain, past[half]))
+		g := mul(productGain, past[half])
 		for j := klmsOrder - 1; j >= first; j-- {
-			newer := newest
-			if j > 0 {
-				newer = broadcast(sample(j))
-			}
 			// Twice for a product of two samples, once for a square, and nothing outside the triangle.
 			times := constant(func(lane uint32) uint32 { return math.Float32bits(float32(min(max(j+1-first-int(lane), 0), 2))) })
-			w := add(field(productWeight(first, j)), mul(older, mul(times, g)))
-			VMOVUPS(w, field(productWeight(first, j)))
-			row, older = add(mul(newer, w), row), newer
+			move(productWeight(first, j), mul(broadcast(sample(j+1)), mul(times, g)))
 		}
-		rows[half] = row
 	}
-	ageing := load(constant(func(lane uint32) uint32 { return (lane + 7) % 8 }))
-	head := apply(VPERMPS, past[0], ageing)
-	VMOVAPS(blend(0b11111100, zero(), blend(1, head, apply(VPERMPS, past[1], ageing))), past[1])
-	VMOVAPS(blend(1, newest, head), past[0])
-	VMOVAPS(s.limit(acrossLanes(mul(rows[0], past[0]), mul(rows[1], past[1]))), prediction)
+	VMOVAPS(blend(1, newest, aged[0]), past[0])
+	VMOVAPS(aged[1], past[1])
 	ADDQ(U8(4), at)
 	DECQ(left)
 	JG(LabelRef("next"))

@@ -37,13 +37,10 @@ func trellis() {
 	vector := func(i int) Mem { return Mem{Base: p, Disp: i * vectorBytes} }
 	number := func(i int) VecVirtual { return broadcast(Mem{Base: p, Disp: 4 * i}) }
 	wanted, forgiven := NewParamAddr("wanted", 32), NewParamAddr("forgiven", 36)
-	grid, odd := constant(func(i uint32) uint32 { return i >> 1 & 1 }), constant(func(i uint32) uint32 { return i & 1 })
-	multiple := func(size VecVirtual, grid Op) VecVirtual {
-		return apply(VPMAXSD, zero(), apply(VPSUBD, grid, apply(VPADDD, size, size)))
-	}
+	odd := constant(func(i uint32) uint32 { return i & 1 })
 
-	ideal := add(vector(pathWeighted), add(vector(pathCarried), apply(VSUBPS, broadcast(forgiven), broadcast(wanted))))
-	ideal = mul(number(pathPerStep), apply(VSUBPS, mul(predictions, number(pathUnit)), ideal))
+	aim := mul(number(pathPerStep), add(vector(pathWeighted), add(vector(pathCarried), apply(VSUBPS, broadcast(forgiven), broadcast(wanted)))))
+	ideal := apply(VSUBPS, mul(predictions, mul(number(pathUnit), number(pathPerStep))), aim)
 	steps := apply(VMINPS, float(4095), apply(VANDPS, integer(1<<31-1), ideal))
 	gridOffset := constant(func(i uint32) uint32 { return math.Float32bits(float32(i >> 1 & 1)) })
 	halves, lowerSize := mul(float(0.5), add(gridOffset, steps)), YMM()
@@ -69,28 +66,36 @@ func trellis() {
 		miss := apply(VSUBPS, multiple, steps)
 		return add(mul(miss, miss), add(vector(pathCost), price))
 	}
-	cost := [2]VecVirtual{total(apply(VMAXPS, zero(), below), lowerPrice), total(add(float(2), below), upperPrice)}
+	multiples := [2]VecVirtual{apply(VMAXPS, zero(), below), add(float(2), below)}
+	cost := [2]VecVirtual{total(multiples[0], lowerPrice), total(multiples[1], upperPrice)}
 
-	// Bit 0 of lowerBranch is the branch that the lower pulse takes.
+	// Bit 0 of lowerBranch is the branch that the lower pulse takes. A state's bit 0 is the branch into it.
 	lowerBranch := apply(VXORPS, constant(func(i uint32) uint32 { return (i ^ i>>2) & 1 }), lower)
-	swapped, oddLanes := apply(VPSLLD, U8(31), lowerBranch), load(constant(func(i uint32) uint32 { return i << 31 }))
-	byBranch := [2]VecVirtual{choose(swapped, cost[1], cost[0]), choose(swapped, cost[0], cost[1])}
+	swapped := apply(VPSLLD, U8(31), lowerBranch)
+	byBranch := func(v [2]VecVirtual) [2]VecVirtual {
+		return [2]VecVirtual{choose(swapped, v[1], v[0]), choose(swapped, v[0], v[1])}
+	}
+	arriving := func(v [2]VecVirtual, from VecVirtual) VecVirtual {
+		return blend(0b10101010, apply(VPERMPS, v[1], from), apply(VPERMPS, v[0], from))
+	}
+	cost, multiples = byBranch(cost), byBranch(multiples)
 	var rivals, offers [2]VecVirtual
 	for r := range rivals {
 		rivals[r] = load(constant(func(i uint32) uint32 { return i>>1 + 4*uint32(r) }))
-		offers[r] = choose(oddLanes, apply(VPERMPS, byBranch[1], rivals[r]), apply(VPERMPS, byBranch[0], rivals[r]))
+		offers[r] = arriving(cost, rivals[r])
 	}
 	second := YMM()
 	VCMPPS(U8(1), offers[0], offers[1], second)
 	parents := choose(second, rivals[1], rivals[0])
 	inherit := func(from Op) VecVirtual { return apply(VPERMPS, from, parents) }
 	VMOVUPS(parents, vector(pathParents))
+	multiple := arriving(multiples, parents)
+	misses := mul(multiple, inherit(apply(VORPS, apply(VANDPS, integer(1<<31), ideal), number(pathStepInUnits))))
+	VMOVUPS(misses, vector(pathMisses))
 	VMOVUPS(choose(second, offers[1], offers[0]), vector(pathCost))
 
 	size := apply(VPADDD, apply(VANDPS, integer(1), apply(VXORPS, odd, inherit(lowerBranch))), inherit(lower))
-	sign, whole := apply(VORPS, integer(1), inherit(ideal)), multiple(size, inherit(grid))
-	misses := mul(number(pathStepInUnits), convert(VCVTDQ2PS, withSign(sign, whole)))
-	VMOVUPS(misses, vector(pathMisses))
+	sign, whole := apply(VORPS, integer(1), inherit(ideal)), convert(VCVTTPS2DQ, multiple)
 	VMOVUPS(apply(VORPS, odd, apply(VPSLLD, U8(1), inherit(vector(pathBranches)))), vector(pathBranches))
 	recent = inherit(vector(pathRecent))
 	change := apply(VPSUBD, recent, apply(VPMINSD, integer(255), apply(VPSLLD, U8(4), whole)))

@@ -76,7 +76,13 @@ func (c *Coder) Symbol(table *Table, symbol int) int {
 	if symbol == table.last {
 		end = c.width
 	}
-	if !c.narrow(start, end-start) {
+	if c.reading {
+		c.checkRead(start, end-start)
+		c.read(start, end-start)
+	} else {
+		c.write(start, end-start)
+	}
+	if c.exhausted {
 		return 0
 	}
 	if c.Observe != nil {
@@ -91,34 +97,43 @@ func (c *Coder) Uniform(count, value int) int {
 		return 0
 	}
 	unit := c.width >> (count & 15)
-	if c.reading {
-		value = int(c.offset / unit)
-		// No writer leaves the fraction in the sliver above the last value.
-		c.exhausted = value>>(count&15) != 0
+	if !c.reading {
+		c.write(unit*uint32(value), unit)
+		return value
 	}
-	if c.exhausted || !c.narrow(unit*uint32(value), unit) {
+	value = int(c.offset / unit)
+	// No writer leaves the fraction in the sliver above the last value.
+	c.exhausted = value>>(count&15) != 0
+	c.checkRead(unit*uint32(value), unit)
+	c.read(unit*uint32(value), unit)
+	if c.exhausted {
 		return 0
 	}
 	return value
 }
 
-// narrow takes a part of the interval, and reports whether that was possible.
-func (c *Coder) narrow(start, width uint32) bool {
+// write narrows the interval to a part of it.
+func (c *Coder) write(start, width uint32) {
 	shift := bits.LeadingZeros32(width|1) & 24
-	if c.reading {
-		offset, missing := c.offset-start, c.shifted+windowBytes-c.size
-		if missing > 0 {
-			c.exhausted = 1<<(8*missing) > uint64(width-offset)
-		}
-		next := binary.BigEndian.Uint32(c.data[c.shifted+windowBytes:])
-		c.offset = uint32((uint64(offset)<<32 | uint64(next)) << shift >> 32)
-	} else {
-		c.added[c.shifted] += uint64(start)
-		c.offset = (c.offset + start) << shift
-		c.exhausted = c.shifted+shift>>3 > c.size
+	c.added[c.shifted] += uint64(start)
+	c.offset, c.width = (c.offset+start)<<shift, width<<shift
+	c.shifted += shift >> 3
+	c.exhausted = c.shifted > c.size
+}
+
+// checkRead notices when missing bytes could move the fraction out of a part of the interval.
+func (c *Coder) checkRead(start, width uint32) {
+	if missing := c.shifted + windowBytes - c.size; missing > 0 && 1<<(8*missing) > uint64(start+width-c.offset) {
+		c.exhausted = true
 	}
-	c.width, c.shifted = width<<shift, c.shifted+shift>>3
-	return !c.exhausted
+}
+
+// read narrows the interval to the part that holds the fraction.
+func (c *Coder) read(start, width uint32) {
+	shift := bits.LeadingZeros32(width|1) & 24
+	next := binary.BigEndian.Uint32(c.data[c.shifted+windowBytes:])
+	c.offset, c.width = uint32((uint64(c.offset-start)<<32|uint64(next))<<shift>>32), width<<shift
+	c.shifted += shift >> 3
 }
 
 // Finish ends writing and returns as many bytes as the limit allows. They are

@@ -56,9 +56,13 @@ func (b *Bank) Step(parents *dsp.Indexes, misses *dsp.Vector, s *Settings) {
 	}
 	old := &b.filters[b.current]
 	b.current ^= 1
+	var o outlook
 	for i, parent := range parents {
+		if i == 0 || parent != parents[i-1] {
+			o.set(&old[parent], s)
+		}
 		f := &b.filters[b.current][i]
-		f.follow(&old[parent], misses[i], s)
+		f.follow(&old[parent], &o, misses[i], s)
 		b.lanes.prediction[i] = f.prediction
 	}
 }

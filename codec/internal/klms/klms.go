@@ -49,8 +49,10 @@ type Filter struct {
 // Run replaces each miss by its sample: the prediction plus the miss. It learns from every one.
 func (f *Filter) Run(misses []float32, s *Settings) {
 	if !dsp.AVX2 {
+		var o outlook
 		for n, miss := range misses {
-			f.follow(f, miss, s)
+			o.set(f, s)
+			f.follow(f, &o, miss, s)
 			misses[n] = f.past[0]
 		}
 		return
@@ -63,15 +65,35 @@ func (f *Filter) Run(misses []float32, s *Settings) {
 	copy(misses, samples[Order:])
 }
 
-// follow sets f to old after one more sample, which old's prediction missed by so much.
-func (f *Filter) follow(old *Filter, miss float32, s *Settings) {
-	norm := old.norm()
-	kernel := norm + float32(float32(s.Quadratic*norm)*norm)
-	f.power = dsp.Mix(old.power, kernel, s.Tracking)
+func (s *Settings) kernel(dot float32) float32 { return dot + float32(float32(s.Quadratic*dot)*dot) }
+
+// An outlook is all that a Filter knows before its next sample x0. The
+// prediction after x0 then takes a few operations, and need not wait for the
+// weights: it is a parabola in x0, plus the dictionary's term for the newest input.
+type outlook struct {
+	constant, linear, square float32
+	// The inner product of the input with itself, and with its successor less x0's term.
+	norm, overlap float32
+	// The running power, and the gain of the update for each unit of error.
+	power, rate float32
+}
+
+func (o *outlook) set(f *Filter, s *Settings) {
+	foresee(o, f)
+	kernel := s.kernel(o.norm)
+	o.power = dsp.Mix(f.power, kernel, s.Tracking)
 	// A sudden onset outruns the running power. Dividing by at least the step
 	// times K(x, x) keeps the update from overshooting.
-	gain := miss * (s.Step / (dsp.AtLeast(s.Step*kernel, f.power) + s.Floor))
-	f.prediction = dsp.Clamp(f.learnAndPredict(old, old.prediction+miss, gain, gain*s.Quadratic), -s.Limit, s.Limit)
+	o.rate = s.Step / (dsp.AtLeast(s.Step*kernel, o.power) + s.Floor)
+}
+
+// follow sets f to old, whose outlook is o, after a sample that its prediction missed by so much.
+func (f *Filter) follow(old *Filter, o *outlook, miss float32, s *Settings) {
+	x0, gain := old.prediction+miss, float32(miss*o.rate)
+	known := o.constant + float32(x0*(o.linear+float32(o.square*x0)))
+	newest := float32(gain * s.kernel(o.overlap+float32(old.past[0]*x0)))
+	f.power, f.prediction = o.power, dsp.Clamp(known+newest, -s.Limit, s.Limit)
+	f.learn(old, x0, gain, gain*s.Quadratic)
 }
 
 // Forget multiplies the weights by keep. Two filters that are fed alike

@@ -36,6 +36,14 @@ func TestFilterEqualsTheDictionaryForm(t *testing.T) {
 
 var lively = Settings{Step: 0.3, Tracking: 0.02, Floor: 0.01, Quadratic: 1, Limit: 1}
 
+// after steps a filter in pure Go.
+func after(f Filter, miss float32) Filter {
+	var o outlook
+	o.set(&f, &lively)
+	f.follow(&f, &o, miss, &lively)
+	return f
+}
+
 func TestRunAgreesWithItsTwinBitForBit(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 3))
 	var filter, twin Filter
@@ -43,7 +51,7 @@ func TestRunAgreesWithItsTwinBitForBit(t *testing.T) {
 		misses, want := make([]float32, 1+run%MaxRun), []float32{}
 		for n := range misses {
 			misses[n] = float32(random.NormFloat64() * float64(run%10) / 10)
-			twin.follow(&twin, misses[n], &lively)
+			twin = after(twin, misses[n])
 			want = append(want, twin.past[0])
 		}
 		if filter.Run(misses, &lively); filter != twin || !slices.Equal(misses, want) {
@@ -64,7 +72,7 @@ func TestEachLaneOfABankIsAFilterBitForBit(t *testing.T) {
 		old := twins
 		for i := range twins {
 			parents[i], misses[i] = random.Int32N(int32(min(7*n+1, dsp.Lanes))), float32(random.NormFloat64()*float64(n%200)/200)
-			twins[i].follow(&old[parents[i]], misses[i], &lively)
+			twins[i] = after(old[parents[i]], misses[i])
 		}
 		bank.Step(&parents, &misses, &lively)
 		for i, want := range twins {

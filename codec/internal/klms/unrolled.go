@@ -2,16 +2,36 @@
 
 package klms
 
-// norm is the energy of the input.
-func (f *Filter) norm() float32 {
-	x := &f.past
-	return ((((float32(x[1]*x[1]) + float32(x[9]*x[9])) + float32(x[5]*x[5])) + (float32(x[3]*x[3]) + float32(x[7]*x[7]))) + (((float32(x[0]*x[0]) + float32(x[8]*x[8])) + float32(x[4]*x[4])) + (float32(x[2]*x[2]) + float32(x[6]*x[6]))))
+// foresee works out what does not depend on the next sample, x0.
+func foresee(o *outlook, old *Filter) {
+	x1 := old.past[0]
+	x2 := old.past[1]
+	x3 := old.past[2]
+	x4 := old.past[3]
+	x5 := old.past[4]
+	x6 := old.past[5]
+	x7 := old.past[6]
+	x8 := old.past[7]
+	x9 := old.past[8]
+	x10 := old.past[9]
+	row0 := old.weights[0] + float32(old.weights[88]*x9) + float32(old.weights[80]*x8) + float32(old.weights[72]*x7) + float32(old.weights[64]*x6) + float32(old.weights[56]*x5) + float32(old.weights[48]*x4) + float32(old.weights[40]*x3) + float32(old.weights[32]*x2) + float32(old.weights[24]*x1)
+	row1 := old.weights[1] + float32(old.weights[89]*x9) + float32(old.weights[81]*x8) + float32(old.weights[73]*x7) + float32(old.weights[65]*x6) + float32(old.weights[57]*x5) + float32(old.weights[49]*x4) + float32(old.weights[41]*x3) + float32(old.weights[33]*x2) + float32(old.weights[25]*x1)
+	row2 := old.weights[2] + float32(old.weights[90]*x9) + float32(old.weights[82]*x8) + float32(old.weights[74]*x7) + float32(old.weights[66]*x6) + float32(old.weights[58]*x5) + float32(old.weights[50]*x4) + float32(old.weights[42]*x3) + float32(old.weights[34]*x2)
+	row3 := old.weights[3] + float32(old.weights[91]*x9) + float32(old.weights[83]*x8) + float32(old.weights[75]*x7) + float32(old.weights[67]*x6) + float32(old.weights[59]*x5) + float32(old.weights[51]*x4) + float32(old.weights[43]*x3)
+	row4 := old.weights[4] + float32(old.weights[92]*x9) + float32(old.weights[84]*x8) + float32(old.weights[76]*x7) + float32(old.weights[68]*x6) + float32(old.weights[60]*x5) + float32(old.weights[52]*x4)
+	row5 := old.weights[5] + float32(old.weights[93]*x9) + float32(old.weights[85]*x8) + float32(old.weights[77]*x7) + float32(old.weights[69]*x6) + float32(old.weights[61]*x5)
+	row6 := old.weights[6] + float32(old.weights[94]*x9) + float32(old.weights[86]*x8) + float32(old.weights[78]*x7) + float32(old.weights[70]*x6)
+	row7 := old.weights[7] + float32(old.weights[95]*x9) + float32(old.weights[87]*x8) + float32(old.weights[79]*x7)
+	row8 := old.weights[8] + float32(old.weights[104]*x9) + float32(old.weights[96]*x8)
+	row9 := old.weights[9] + float32(old.weights[105]*x9)
+	o.constant = ((((float32(row1*x1) + float32(row9*x9)) + float32(row5*x5)) + (float32(row3*x3) + float32(row7*x7))) + ((float32(row8*x8) + float32(row4*x4)) + (float32(row2*x2) + float32(row6*x6))))
+	o.linear, o.square = row0, old.weights[16]
+	o.overlap = ((((float32(x1*x2) + float32(x9*x10)) + float32(x5*x6)) + (float32(x3*x4) + float32(x7*x8))) + ((float32(x8*x9) + float32(x4*x5)) + (float32(x2*x3) + float32(x6*x7))))
+	o.norm = ((((float32(x2*x2) + float32(x10*x10)) + float32(x6*x6)) + (float32(x4*x4) + float32(x8*x8))) + (((float32(x1*x1) + float32(x9*x9)) + float32(x5*x5)) + (float32(x3*x3) + float32(x7*x7))))
 }
 
-// learnAndPredict moves each weight of old along its feature of the old input,
-// x1 to x10, and returns the prediction from the new input, x0 to x9.
-func (f *Filter) learnAndPredict(old *Filter, x0, gain, productGain float32) float32 {
-	var w, g, row float32
+// learn sets each weight to old's, moved along its feature, and takes in x0.
+func (f *Filter) learn(old *Filter, x0, gain, productGain float32) {
 	x1 := old.past[0]
 	x2 := old.past[1]
 	x3 := old.past[2]
@@ -23,229 +43,107 @@ func (f *Filter) learnAndPredict(old *Filter, x0, gain, productGain float32) flo
 	x9 := old.past[8]
 	x10 := old.past[9]
 
-	f.past[9] = x9
-	row = old.weights[9] + float32(gain*x10)
-	f.weights[9] = row
-	g = float32(productGain * x10)
-	w = old.weights[105] + float32(g*x10)
-	f.weights[105] = w
-	row += float32(w * x9)
-	term9 := float32(row * x9)
-
-	f.past[8] = x8
-	row = old.weights[8] + float32(gain*x9)
-	f.weights[8] = row
-	g = float32(productGain * x9)
-	w = old.weights[104] + float32((g+g)*x10)
-	f.weights[104] = w
-	row += float32(w * x9)
-	w = old.weights[96] + float32(g*x9)
-	f.weights[96] = w
-	row += float32(w * x8)
-	term8 := float32(row * x8)
-
-	f.past[7] = x7
-	row = old.weights[7] + float32(gain*x8)
-	f.weights[7] = row
-	g = float32(productGain * x8)
-	w = old.weights[95] + float32((g+g)*x10)
-	f.weights[95] = w
-	row += float32(w * x9)
-	w = old.weights[87] + float32((g+g)*x9)
-	f.weights[87] = w
-	row += float32(w * x8)
-	w = old.weights[79] + float32(g*x8)
-	f.weights[79] = w
-	row += float32(w * x7)
-	term7 := float32(row * x7)
-
-	f.past[6] = x6
-	row = old.weights[6] + float32(gain*x7)
-	f.weights[6] = row
-	g = float32(productGain * x7)
-	w = old.weights[94] + float32((g+g)*x10)
-	f.weights[94] = w
-	row += float32(w * x9)
-	w = old.weights[86] + float32((g+g)*x9)
-	f.weights[86] = w
-	row += float32(w * x8)
-	w = old.weights[78] + float32((g+g)*x8)
-	f.weights[78] = w
-	row += float32(w * x7)
-	w = old.weights[70] + float32(g*x7)
-	f.weights[70] = w
-	row += float32(w * x6)
-	term6 := float32(row * x6)
-
-	f.past[5] = x5
-	row = old.weights[5] + float32(gain*x6)
-	f.weights[5] = row
-	g = float32(productGain * x6)
-	w = old.weights[93] + float32((g+g)*x10)
-	f.weights[93] = w
-	row += float32(w * x9)
-	w = old.weights[85] + float32((g+g)*x9)
-	f.weights[85] = w
-	row += float32(w * x8)
-	w = old.weights[77] + float32((g+g)*x8)
-	f.weights[77] = w
-	row += float32(w * x7)
-	w = old.weights[69] + float32((g+g)*x7)
-	f.weights[69] = w
-	row += float32(w * x6)
-	w = old.weights[61] + float32(g*x6)
-	f.weights[61] = w
-	row += float32(w * x5)
-	term5 := float32(row * x5)
-
-	f.past[4] = x4
-	row = old.weights[4] + float32(gain*x5)
-	f.weights[4] = row
-	g = float32(productGain * x5)
-	w = old.weights[92] + float32((g+g)*x10)
-	f.weights[92] = w
-	row += float32(w * x9)
-	w = old.weights[84] + float32((g+g)*x9)
-	f.weights[84] = w
-	row += float32(w * x8)
-	w = old.weights[76] + float32((g+g)*x8)
-	f.weights[76] = w
-	row += float32(w * x7)
-	w = old.weights[68] + float32((g+g)*x7)
-	f.weights[68] = w
-	row += float32(w * x6)
-	w = old.weights[60] + float32((g+g)*x6)
-	f.weights[60] = w
-	row += float32(w * x5)
-	w = old.weights[52] + float32(g*x5)
-	f.weights[52] = w
-	row += float32(w * x4)
-	term4 := float32(row * x4)
-
-	f.past[3] = x3
-	row = old.weights[3] + float32(gain*x4)
-	f.weights[3] = row
-	g = float32(productGain * x4)
-	w = old.weights[91] + float32((g+g)*x10)
-	f.weights[91] = w
-	row += float32(w * x9)
-	w = old.weights[83] + float32((g+g)*x9)
-	f.weights[83] = w
-	row += float32(w * x8)
-	w = old.weights[75] + float32((g+g)*x8)
-	f.weights[75] = w
-	row += float32(w * x7)
-	w = old.weights[67] + float32((g+g)*x7)
-	f.weights[67] = w
-	row += float32(w * x6)
-	w = old.weights[59] + float32((g+g)*x6)
-	f.weights[59] = w
-	row += float32(w * x5)
-	w = old.weights[51] + float32((g+g)*x5)
-	f.weights[51] = w
-	row += float32(w * x4)
-	w = old.weights[43] + float32(g*x4)
-	f.weights[43] = w
-	row += float32(w * x3)
-	term3 := float32(row * x3)
-
-	f.past[2] = x2
-	row = old.weights[2] + float32(gain*x3)
-	f.weights[2] = row
-	g = float32(productGain * x3)
-	w = old.weights[90] + float32((g+g)*x10)
-	f.weights[90] = w
-	row += float32(w * x9)
-	w = old.weights[82] + float32((g+g)*x9)
-	f.weights[82] = w
-	row += float32(w * x8)
-	w = old.weights[74] + float32((g+g)*x8)
-	f.weights[74] = w
-	row += float32(w * x7)
-	w = old.weights[66] + float32((g+g)*x7)
-	f.weights[66] = w
-	row += float32(w * x6)
-	w = old.weights[58] + float32((g+g)*x6)
-	f.weights[58] = w
-	row += float32(w * x5)
-	w = old.weights[50] + float32((g+g)*x5)
-	f.weights[50] = w
-	row += float32(w * x4)
-	w = old.weights[42] + float32((g+g)*x4)
-	f.weights[42] = w
-	row += float32(w * x3)
-	w = old.weights[34] + float32(g*x3)
-	f.weights[34] = w
-	row += float32(w * x2)
-	term2 := float32(row * x2)
+	f.past[0] = x0
+	f.weights[0] = old.weights[0] + float32(gain*x1)
+	g0 := float32(productGain * x1)
+	f.weights[16] = old.weights[16] + float32(g0*x1)
+	g0 += g0
+	f.weights[24] = old.weights[24] + float32(g0*x2)
+	f.weights[32] = old.weights[32] + float32(g0*x3)
+	f.weights[40] = old.weights[40] + float32(g0*x4)
+	f.weights[48] = old.weights[48] + float32(g0*x5)
+	f.weights[56] = old.weights[56] + float32(g0*x6)
+	f.weights[64] = old.weights[64] + float32(g0*x7)
+	f.weights[72] = old.weights[72] + float32(g0*x8)
+	f.weights[80] = old.weights[80] + float32(g0*x9)
+	f.weights[88] = old.weights[88] + float32(g0*x10)
 
 	f.past[1] = x1
-	row = old.weights[1] + float32(gain*x2)
-	f.weights[1] = row
-	g = float32(productGain * x2)
-	w = old.weights[89] + float32((g+g)*x10)
-	f.weights[89] = w
-	row += float32(w * x9)
-	w = old.weights[81] + float32((g+g)*x9)
-	f.weights[81] = w
-	row += float32(w * x8)
-	w = old.weights[73] + float32((g+g)*x8)
-	f.weights[73] = w
-	row += float32(w * x7)
-	w = old.weights[65] + float32((g+g)*x7)
-	f.weights[65] = w
-	row += float32(w * x6)
-	w = old.weights[57] + float32((g+g)*x6)
-	f.weights[57] = w
-	row += float32(w * x5)
-	w = old.weights[49] + float32((g+g)*x5)
-	f.weights[49] = w
-	row += float32(w * x4)
-	w = old.weights[41] + float32((g+g)*x4)
-	f.weights[41] = w
-	row += float32(w * x3)
-	w = old.weights[33] + float32((g+g)*x3)
-	f.weights[33] = w
-	row += float32(w * x2)
-	w = old.weights[25] + float32(g*x2)
-	f.weights[25] = w
-	row += float32(w * x1)
-	term1 := float32(row * x1)
+	f.weights[1] = old.weights[1] + float32(gain*x2)
+	g1 := float32(productGain * x2)
+	f.weights[25] = old.weights[25] + float32(g1*x2)
+	g1 += g1
+	f.weights[33] = old.weights[33] + float32(g1*x3)
+	f.weights[41] = old.weights[41] + float32(g1*x4)
+	f.weights[49] = old.weights[49] + float32(g1*x5)
+	f.weights[57] = old.weights[57] + float32(g1*x6)
+	f.weights[65] = old.weights[65] + float32(g1*x7)
+	f.weights[73] = old.weights[73] + float32(g1*x8)
+	f.weights[81] = old.weights[81] + float32(g1*x9)
+	f.weights[89] = old.weights[89] + float32(g1*x10)
 
-	f.past[0] = x0
-	row = old.weights[0] + float32(gain*x1)
-	f.weights[0] = row
-	g = float32(productGain * x1)
-	w = old.weights[88] + float32((g+g)*x10)
-	f.weights[88] = w
-	row += float32(w * x9)
-	w = old.weights[80] + float32((g+g)*x9)
-	f.weights[80] = w
-	row += float32(w * x8)
-	w = old.weights[72] + float32((g+g)*x8)
-	f.weights[72] = w
-	row += float32(w * x7)
-	w = old.weights[64] + float32((g+g)*x7)
-	f.weights[64] = w
-	row += float32(w * x6)
-	w = old.weights[56] + float32((g+g)*x6)
-	f.weights[56] = w
-	row += float32(w * x5)
-	w = old.weights[48] + float32((g+g)*x5)
-	f.weights[48] = w
-	row += float32(w * x4)
-	w = old.weights[40] + float32((g+g)*x4)
-	f.weights[40] = w
-	row += float32(w * x3)
-	w = old.weights[32] + float32((g+g)*x3)
-	f.weights[32] = w
-	row += float32(w * x2)
-	w = old.weights[24] + float32((g+g)*x2)
-	f.weights[24] = w
-	row += float32(w * x1)
-	w = old.weights[16] + float32(g*x1)
-	f.weights[16] = w
-	row += float32(w * x0)
-	term0 := float32(row * x0)
-	return ((((term1 + term9) + term5) + (term3 + term7)) + (((term0 + term8) + term4) + (term2 + term6)))
+	f.past[2] = x2
+	f.weights[2] = old.weights[2] + float32(gain*x3)
+	g2 := float32(productGain * x3)
+	f.weights[34] = old.weights[34] + float32(g2*x3)
+	g2 += g2
+	f.weights[42] = old.weights[42] + float32(g2*x4)
+	f.weights[50] = old.weights[50] + float32(g2*x5)
+	f.weights[58] = old.weights[58] + float32(g2*x6)
+	f.weights[66] = old.weights[66] + float32(g2*x7)
+	f.weights[74] = old.weights[74] + float32(g2*x8)
+	f.weights[82] = old.weights[82] + float32(g2*x9)
+	f.weights[90] = old.weights[90] + float32(g2*x10)
+
+	f.past[3] = x3
+	f.weights[3] = old.weights[3] + float32(gain*x4)
+	g3 := float32(productGain * x4)
+	f.weights[43] = old.weights[43] + float32(g3*x4)
+	g3 += g3
+	f.weights[51] = old.weights[51] + float32(g3*x5)
+	f.weights[59] = old.weights[59] + float32(g3*x6)
+	f.weights[67] = old.weights[67] + float32(g3*x7)
+	f.weights[75] = old.weights[75] + float32(g3*x8)
+	f.weights[83] = old.weights[83] + float32(g3*x9)
+	f.weights[91] = old.weights[91] + float32(g3*x10)
+
+	f.past[4] = x4
+	f.weights[4] = old.weights[4] + float32(gain*x5)
+	g4 := float32(productGain * x5)
+	f.weights[52] = old.weights[52] + float32(g4*x5)
+	g4 += g4
+	f.weights[60] = old.weights[60] + float32(g4*x6)
+	f.weights[68] = old.weights[68] + float32(g4*x7)
+	f.weights[76] = old.weights[76] + float32(g4*x8)
+	f.weights[84] = old.weights[84] + float32(g4*x9)
+	f.weights[92] = old.weights[92] + float32(g4*x10)
+
+	f.past[5] = x5
+	f.weights[5] = old.weights[5] + float32(gain*x6)
+	g5 := float32(productGain * x6)
+	f.weights[61] = old.weights[61] + float32(g5*x6)
+	g5 += g5
+	f.weights[69] = old.weights[69] + float32(g5*x7)
+	f.weights[77] = old.weights[77] + float32(g5*x8)
+	f.weights[85] = old.weights[85] + float32(g5*x9)
+	f.weights[93] = old.weights[93] + float32(g5*x10)
+
+	f.past[6] = x6
+	f.weights[6] = old.weights[6] + float32(gain*x7)
+	g6 := float32(productGain * x7)
+	f.weights[70] = old.weights[70] + float32(g6*x7)
+	g6 += g6
+	f.weights[78] = old.weights[78] + float32(g6*x8)
+	f.weights[86] = old.weights[86] + float32(g6*x9)
+	f.weights[94] = old.weights[94] + float32(g6*x10)
+
+	f.past[7] = x7
+	f.weights[7] = old.weights[7] + float32(gain*x8)
+	g7 := float32(productGain * x8)
+	f.weights[79] = old.weights[79] + float32(g7*x8)
+	g7 += g7
+	f.weights[87] = old.weights[87] + float32(g7*x9)
+	f.weights[95] = old.weights[95] + float32(g7*x10)
+
+	f.past[8] = x8
+	f.weights[8] = old.weights[8] + float32(gain*x9)
+	g8 := float32(productGain * x9)
+	f.weights[96] = old.weights[96] + float32(g8*x9)
+	g8 += g8
+	f.weights[104] = old.weights[104] + float32(g8*x10)
+
+	f.past[9] = x9
+	f.weights[9] = old.weights[9] + float32(gain*x10)
+	g9 := float32(productGain * x10)
+	f.weights[105] = old.weights[105] + float32(g9*x10)
 }

@@ -70,7 +70,7 @@ func (p *paths) extendGo(c *choice, predictions *dsp.Vector, prices *prices, wan
 	var sign [trellisStates]int
 	for i := range trellisStates {
 		state := trellisState(i)
-		ideal := (wanted - forgiven + p.carried[i] + p.weighted[i] - float32(p.unit*predictions[i])) * p.perStep
+		ideal := float32((wanted-forgiven+p.carried[i]+p.weighted[i])*p.perStep) - float32(p.unit*p.perStep*predictions[i])
 		steps := dsp.Clamp(dsp.Abs(ideal), 0, entropy.MaxSigned)
 		lower := int(float32(steps+float32(state.grid())) * 0.5)
 		price, class := &prices[state.grid()], activityClass[uint8(p.recent[i])]

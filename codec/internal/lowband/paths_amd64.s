@@ -11,24 +11,28 @@ TEXT ·extendAVX2(SB), NOSPLIT, $0-40
 	MOVQ         c+8(FP), CX
 	MOVQ         prices+24(FP), DX
 	MOVQ         predictions+16(FP), BX
-	VBROADCASTSS forgiven+36(FP), Y0
-	VBROADCASTSS wanted+32(FP), Y1
-	VSUBPS       Y0, Y1, Y0
-	VADDPS       96(AX), Y0, Y0
-	VADDPS       128(AX), Y0, Y0
-	VBROADCASTSS 848(AX), Y1
-	VBROADCASTSS 852(AX), Y2
-	VMULPS       (BX), Y2, Y2
-	VSUBPS       Y2, Y0, Y0
-	VMULPS       Y1, Y0, Y0
-	VANDPS       lanes3<>+0(SB), Y0, Y1
-	VMINPS       lanes2<>+0(SB), Y1, Y1
-	VADDPS       lanes4<>+0(SB), Y1, Y2
-	VMULPS       lanes5<>+0(SB), Y2, Y2
+	VBROADCASTSS 848(AX), Y0
+	VBROADCASTSS forgiven+36(FP), Y1
+	VBROADCASTSS wanted+32(FP), Y2
+	VSUBPS       Y1, Y2, Y1
+	VADDPS       96(AX), Y1, Y1
+	VADDPS       128(AX), Y1, Y1
+	VMULPS       Y0, Y1, Y0
+	VBROADCASTSS 852(AX), Y1
+	VBROADCASTSS 848(AX), Y2
+	VMULPS       Y1, Y2, Y1
+	VMULPS       (BX), Y1, Y1
+	VSUBPS       Y1, Y0, Y0
+	VANDPS       lanes2<>+0(SB), Y0, Y1
+	VMINPS       lanes1<>+0(SB), Y1, Y1
+	VADDPS       lanes3<>+0(SB), Y1, Y2
+	VMULPS       lanes4<>+0(SB), Y2, Y2
 	VCVTTPS2DQ   Y2, Y3
 	VROUNDPS     $0x03, Y2, Y2
 	VMOVUPS      64(AX), Y4
 	VXORPS       Y5, Y5, Y5
+	VPCMPGTD     lanes5<>+0(SB), Y4, Y6
+	VPSUBD       Y6, Y5, Y5
 	VPCMPGTD     lanes6<>+0(SB), Y4, Y6
 	VPSUBD       Y6, Y5, Y5
 	VPCMPGTD     lanes7<>+0(SB), Y4, Y6
@@ -39,9 +43,7 @@ TEXT ·extendAVX2(SB), NOSPLIT, $0-40
 	VPSUBD       Y6, Y5, Y5
 	VPCMPGTD     lanes10<>+0(SB), Y4, Y6
 	VPSUBD       Y6, Y5, Y5
-	VPCMPGTD     lanes11<>+0(SB), Y4, Y6
-	VPSUBD       Y6, Y5, Y5
-	VPCMPGTD     lanes12<>+0(SB), Y4, Y4
+	VPCMPGTD     lanes11<>+0(SB), Y4, Y4
 	VPSUBD       Y4, Y5, Y4
 	VPERMPS      160(DX), Y4, Y5
 	VPERMPS      64(DX), Y4, Y6
@@ -59,192 +61,193 @@ TEXT ·extendAVX2(SB), NOSPLIT, $0-40
 	VSUBPS       Y5, Y6, Y5
 	VBLENDVPS    Y7, Y4, Y5, Y4
 	VADDPS       Y2, Y2, Y2
-	VSUBPS       lanes4<>+0(SB), Y2, Y2
+	VSUBPS       lanes3<>+0(SB), Y2, Y2
 	VXORPS       Y5, Y5, Y5
 	VMAXPS       Y5, Y2, Y5
-	VSUBPS       Y5, Y1, Y5
-	VMULPS       Y5, Y5, Y5
+	VADDPS       lanes12<>+0(SB), Y2, Y2
+	VSUBPS       Y5, Y1, Y7
+	VMULPS       Y7, Y7, Y7
 	VADDPS       (AX), Y4, Y4
-	VADDPS       Y5, Y4, Y4
-	VADDPS       lanes13<>+0(SB), Y2, Y2
+	VADDPS       Y7, Y4, Y4
 	VSUBPS       Y2, Y1, Y1
 	VMULPS       Y1, Y1, Y1
-	VADDPS       (AX), Y6, Y2
-	VADDPS       Y1, Y2, Y1
-	VXORPS       lanes14<>+0(SB), Y3, Y2
-	VPSLLD       $0x1f, Y2, Y5
-	VMOVUPS      lanes15<>+0(SB), Y6
-	VBLENDVPS    Y5, Y1, Y4, Y7
-	VBLENDVPS    Y5, Y4, Y1, Y1
-	VMOVUPS      lanes16<>+0(SB), Y4
-	VPERMPS      Y1, Y4, Y5
-	VPERMPS      Y7, Y4, Y8
-	VBLENDVPS    Y6, Y5, Y8, Y5
-	VMOVUPS      lanes17<>+0(SB), Y8
-	VPERMPS      Y1, Y8, Y1
-	VPERMPS      Y7, Y8, Y7
-	VBLENDVPS    Y6, Y1, Y7, Y1
-	VCMPPS       $0x01, Y5, Y1, Y6
-	VBLENDVPS    Y6, Y8, Y4, Y4
-	VMOVUPS      Y4, 160(AX)
-	VBLENDVPS    Y6, Y1, Y5, Y1
+	VADDPS       (AX), Y6, Y6
+	VADDPS       Y1, Y6, Y1
+	VXORPS       lanes13<>+0(SB), Y3, Y6
+	VPSLLD       $0x1f, Y6, Y7
+	VBLENDVPS    Y7, Y1, Y4, Y8
+	VBLENDVPS    Y7, Y4, Y1, Y1
+	VBLENDVPS    Y7, Y2, Y5, Y4
+	VBLENDVPS    Y7, Y5, Y2, Y2
+	VMOVUPS      lanes14<>+0(SB), Y5
+	VPERMPS      Y1, Y5, Y7
+	VPERMPS      Y8, Y5, Y9
+	VBLENDPS     $0xaa, Y7, Y9, Y7
+	VMOVUPS      lanes15<>+0(SB), Y9
+	VPERMPS      Y1, Y9, Y1
+	VPERMPS      Y8, Y9, Y8
+	VBLENDPS     $0xaa, Y1, Y8, Y1
+	VCMPPS       $0x01, Y7, Y1, Y8
+	VBLENDVPS    Y8, Y9, Y5, Y5
+	VMOVUPS      Y5, 160(AX)
+	VPERMPS      Y2, Y5, Y2
+	VPERMPS      Y4, Y5, Y4
+	VBLENDPS     $0xaa, Y2, Y4, Y2
+	VANDPS       lanes16<>+0(SB), Y0, Y4
+	VBROADCASTSS 856(AX), Y9
+	VORPS        Y4, Y9, Y4
+	VPERMPS      Y4, Y5, Y4
+	VMULPS       Y2, Y4, Y4
+	VMOVUPS      Y4, 192(AX)
+	VBLENDVPS    Y8, Y1, Y7, Y1
 	VMOVUPS      Y1, (AX)
-	VPERMPS      Y2, Y4, Y1
-	VXORPS       lanes1<>+0(SB), Y1, Y1
-	VANDPS       lanes6<>+0(SB), Y1, Y1
-	VPERMPS      Y3, Y4, Y2
-	VPADDD       Y1, Y2, Y1
-	VPERMPS      Y0, Y4, Y0
-	VORPS        lanes6<>+0(SB), Y0, Y0
-	VPERMPS      lanes0<>+0(SB), Y4, Y2
-	VXORPS       Y3, Y3, Y3
-	VPADDD       Y1, Y1, Y5
-	VPSUBD       Y2, Y5, Y2
-	VPMAXSD      Y3, Y2, Y2
-	VBROADCASTSS 856(AX), Y3
-	VPSIGND      Y0, Y2, Y5
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y3, Y5, Y3
-	VMOVUPS      Y3, 192(AX)
-	VPERMPS      32(AX), Y4, Y5
-	VPSLLD       $0x01, Y5, Y5
-	VORPS        lanes1<>+0(SB), Y5, Y5
-	VMOVUPS      Y5, 32(AX)
-	VPERMPS      64(AX), Y4, Y5
+	VPERMPS      Y6, Y5, Y1
+	VXORPS       lanes0<>+0(SB), Y1, Y1
+	VANDPS       lanes5<>+0(SB), Y1, Y1
+	VPERMPS      Y3, Y5, Y3
+	VPADDD       Y1, Y3, Y1
+	VPERMPS      Y0, Y5, Y0
+	VORPS        lanes5<>+0(SB), Y0, Y0
+	VCVTTPS2DQ   Y2, Y2
+	VPERMPS      32(AX), Y5, Y3
+	VPSLLD       $0x01, Y3, Y3
+	VORPS        lanes0<>+0(SB), Y3, Y3
+	VMOVUPS      Y3, 32(AX)
+	VPERMPS      64(AX), Y5, Y3
 	VPSLLD       $0x04, Y2, Y2
-	VPMINSD      lanes18<>+0(SB), Y2, Y2
-	VPSUBD       Y5, Y2, Y2
+	VPMINSD      lanes17<>+0(SB), Y2, Y2
+	VPSUBD       Y3, Y2, Y2
 	VPSRAD       $0x02, Y2, Y2
-	VPADDD       Y2, Y5, Y2
+	VPADDD       Y2, Y3, Y2
 	VMOVUPS      Y2, 64(AX)
 	VBROADCASTSS 852(AX), Y2
-	VPERMPS      (BX), Y4, Y5
-	VADDPS       Y3, Y5, Y3
+	VPERMPS      (BX), Y5, Y3
+	VADDPS       Y4, Y3, Y3
 	VMULPS       Y2, Y3, Y2
-	VPERMPS      96(AX), Y4, Y3
-	VBROADCASTSS wanted+32(FP), Y5
-	VSUBPS       Y2, Y5, Y5
-	VADDPS       Y3, Y5, Y3
+	VPERMPS      96(AX), Y5, Y3
+	VBROADCASTSS wanted+32(FP), Y4
+	VSUBPS       Y2, Y4, Y4
+	VADDPS       Y3, Y4, Y3
 	VPSIGND      Y0, Y1, Y0
-	VPERMPS      128(AX), Y4, Y1
+	VPERMPS      128(AX), Y5, Y1
 	VADDPS       Y1, Y3, Y1
 	VMOVUPS      Y0, (CX)
 	VMOVUPS      Y2, 32(CX)
 	VMOVUPS      Y1, 64(CX)
 	VXORPS       Y0, Y0, Y0
 	VXORPS       Y1, Y1, Y1
-	VPERMPS      224(AX), Y4, Y2
+	VPERMPS      224(AX), Y5, Y2
 	VMOVUPS      Y3, 224(AX)
-	VBROADCASTSS 736(AX), Y5
-	VMULPS       Y3, Y5, Y5
-	VADDPS       Y5, Y0, Y0
-	VBROADCASTSS 784(AX), Y5
-	VMULPS       Y3, Y5, Y3
+	VBROADCASTSS 736(AX), Y4
+	VMULPS       Y3, Y4, Y4
+	VADDPS       Y4, Y0, Y0
+	VBROADCASTSS 784(AX), Y4
+	VMULPS       Y3, Y4, Y3
 	VADDPS       Y3, Y1, Y1
-	VPERMPS      256(AX), Y4, Y3
+	VPERMPS      256(AX), Y5, Y3
 	VMOVUPS      Y2, 256(AX)
-	VBROADCASTSS 740(AX), Y5
-	VMULPS       Y2, Y5, Y5
-	VADDPS       Y5, Y0, Y0
-	VBROADCASTSS 788(AX), Y5
-	VMULPS       Y2, Y5, Y2
+	VBROADCASTSS 740(AX), Y4
+	VMULPS       Y2, Y4, Y4
+	VADDPS       Y4, Y0, Y0
+	VBROADCASTSS 788(AX), Y4
+	VMULPS       Y2, Y4, Y2
 	VADDPS       Y2, Y1, Y1
-	VPERMPS      288(AX), Y4, Y2
+	VPERMPS      288(AX), Y5, Y2
 	VMOVUPS      Y3, 288(AX)
-	VBROADCASTSS 744(AX), Y5
-	VMULPS       Y3, Y5, Y5
-	VADDPS       Y5, Y0, Y0
-	VBROADCASTSS 792(AX), Y5
-	VMULPS       Y3, Y5, Y3
+	VBROADCASTSS 744(AX), Y4
+	VMULPS       Y3, Y4, Y4
+	VADDPS       Y4, Y0, Y0
+	VBROADCASTSS 792(AX), Y4
+	VMULPS       Y3, Y4, Y3
 	VADDPS       Y3, Y1, Y1
-	VPERMPS      320(AX), Y4, Y3
+	VPERMPS      320(AX), Y5, Y3
 	VMOVUPS      Y2, 320(AX)
-	VBROADCASTSS 748(AX), Y5
-	VMULPS       Y2, Y5, Y5
-	VADDPS       Y5, Y0, Y0
-	VBROADCASTSS 796(AX), Y5
-	VMULPS       Y2, Y5, Y2
+	VBROADCASTSS 748(AX), Y4
+	VMULPS       Y2, Y4, Y4
+	VADDPS       Y4, Y0, Y0
+	VBROADCASTSS 796(AX), Y4
+	VMULPS       Y2, Y4, Y2
 	VADDPS       Y2, Y1, Y1
-	VPERMPS      352(AX), Y4, Y2
+	VPERMPS      352(AX), Y5, Y2
 	VMOVUPS      Y3, 352(AX)
-	VBROADCASTSS 752(AX), Y5
-	VMULPS       Y3, Y5, Y5
-	VADDPS       Y5, Y0, Y0
-	VBROADCASTSS 800(AX), Y5
-	VMULPS       Y3, Y5, Y3
+	VBROADCASTSS 752(AX), Y4
+	VMULPS       Y3, Y4, Y4
+	VADDPS       Y4, Y0, Y0
+	VBROADCASTSS 800(AX), Y4
+	VMULPS       Y3, Y4, Y3
 	VADDPS       Y3, Y1, Y1
-	VPERMPS      384(AX), Y4, Y3
+	VPERMPS      384(AX), Y5, Y3
 	VMOVUPS      Y2, 384(AX)
-	VBROADCASTSS 756(AX), Y5
-	VMULPS       Y2, Y5, Y5
-	VADDPS       Y5, Y0, Y0
-	VBROADCASTSS 804(AX), Y5
-	VMULPS       Y2, Y5, Y2
+	VBROADCASTSS 756(AX), Y4
+	VMULPS       Y2, Y4, Y4
+	VADDPS       Y4, Y0, Y0
+	VBROADCASTSS 804(AX), Y4
+	VMULPS       Y2, Y4, Y2
 	VADDPS       Y2, Y1, Y1
-	VPERMPS      416(AX), Y4, Y2
+	VPERMPS      416(AX), Y5, Y2
 	VMOVUPS      Y3, 416(AX)
-	VBROADCASTSS 760(AX), Y5
-	VMULPS       Y3, Y5, Y5
-	VADDPS       Y5, Y0, Y0
-	VBROADCASTSS 808(AX), Y5
-	VMULPS       Y3, Y5, Y3
+	VBROADCASTSS 760(AX), Y4
+	VMULPS       Y3, Y4, Y4
+	VADDPS       Y4, Y0, Y0
+	VBROADCASTSS 808(AX), Y4
+	VMULPS       Y3, Y4, Y3
 	VADDPS       Y3, Y1, Y1
-	VPERMPS      448(AX), Y4, Y3
+	VPERMPS      448(AX), Y5, Y3
 	VMOVUPS      Y2, 448(AX)
-	VBROADCASTSS 764(AX), Y5
-	VMULPS       Y2, Y5, Y5
-	VADDPS       Y5, Y0, Y0
-	VBROADCASTSS 812(AX), Y5
-	VMULPS       Y2, Y5, Y2
+	VBROADCASTSS 764(AX), Y4
+	VMULPS       Y2, Y4, Y4
+	VADDPS       Y4, Y0, Y0
+	VBROADCASTSS 812(AX), Y4
+	VMULPS       Y2, Y4, Y2
 	VADDPS       Y2, Y1, Y1
-	VPERMPS      480(AX), Y4, Y2
+	VPERMPS      480(AX), Y5, Y2
 	VMOVUPS      Y3, 480(AX)
-	VBROADCASTSS 768(AX), Y5
-	VMULPS       Y3, Y5, Y5
-	VADDPS       Y5, Y0, Y0
-	VBROADCASTSS 816(AX), Y5
-	VMULPS       Y3, Y5, Y3
+	VBROADCASTSS 768(AX), Y4
+	VMULPS       Y3, Y4, Y4
+	VADDPS       Y4, Y0, Y0
+	VBROADCASTSS 816(AX), Y4
+	VMULPS       Y3, Y4, Y3
 	VADDPS       Y3, Y1, Y1
-	VPERMPS      512(AX), Y4, Y3
+	VPERMPS      512(AX), Y5, Y3
 	VMOVUPS      Y2, 512(AX)
-	VBROADCASTSS 772(AX), Y5
-	VMULPS       Y2, Y5, Y5
-	VADDPS       Y5, Y0, Y0
-	VBROADCASTSS 820(AX), Y5
-	VMULPS       Y2, Y5, Y2
+	VBROADCASTSS 772(AX), Y4
+	VMULPS       Y2, Y4, Y4
+	VADDPS       Y4, Y0, Y0
+	VBROADCASTSS 820(AX), Y4
+	VMULPS       Y2, Y4, Y2
 	VADDPS       Y2, Y1, Y1
-	VPERMPS      544(AX), Y4, Y2
+	VPERMPS      544(AX), Y5, Y2
 	VMOVUPS      Y3, 544(AX)
-	VBROADCASTSS 776(AX), Y5
-	VMULPS       Y3, Y5, Y5
-	VADDPS       Y5, Y0, Y0
-	VBROADCASTSS 824(AX), Y5
-	VMULPS       Y3, Y5, Y3
+	VBROADCASTSS 776(AX), Y4
+	VMULPS       Y3, Y4, Y4
+	VADDPS       Y4, Y0, Y0
+	VBROADCASTSS 824(AX), Y4
+	VMULPS       Y3, Y4, Y3
 	VADDPS       Y3, Y1, Y1
-	VPERMPS      576(AX), Y4, Y3
+	VPERMPS      576(AX), Y5, Y3
 	VMOVUPS      Y2, 576(AX)
-	VBROADCASTSS 780(AX), Y5
-	VMULPS       Y2, Y5, Y5
-	VADDPS       Y5, Y0, Y0
-	VBROADCASTSS 828(AX), Y5
-	VMULPS       Y2, Y5, Y2
+	VBROADCASTSS 780(AX), Y4
+	VMULPS       Y2, Y4, Y4
+	VADDPS       Y4, Y0, Y0
+	VBROADCASTSS 828(AX), Y4
+	VMULPS       Y2, Y4, Y2
 	VADDPS       Y2, Y1, Y1
-	VPERMPS      608(AX), Y4, Y2
+	VPERMPS      608(AX), Y5, Y2
 	VMOVUPS      Y3, 608(AX)
-	VBROADCASTSS 832(AX), Y5
-	VMULPS       Y3, Y5, Y3
+	VBROADCASTSS 832(AX), Y4
+	VMULPS       Y3, Y4, Y3
 	VADDPS       Y3, Y1, Y1
-	VPERMPS      640(AX), Y4, Y3
+	VPERMPS      640(AX), Y5, Y3
 	VMOVUPS      Y2, 640(AX)
-	VBROADCASTSS 836(AX), Y5
-	VMULPS       Y2, Y5, Y2
+	VBROADCASTSS 836(AX), Y4
+	VMULPS       Y2, Y4, Y2
 	VADDPS       Y2, Y1, Y1
-	VPERMPS      672(AX), Y4, Y2
+	VPERMPS      672(AX), Y5, Y2
 	VMOVUPS      Y3, 672(AX)
-	VBROADCASTSS 840(AX), Y5
-	VMULPS       Y3, Y5, Y3
+	VBROADCASTSS 840(AX), Y4
+	VMULPS       Y3, Y4, Y3
 	VADDPS       Y3, Y1, Y1
-	VPERMPS      704(AX), Y4, Y3
+	VPERMPS      704(AX), Y5, Y3
 	VMOVUPS      Y2, 704(AX)
 	VBROADCASTSS 844(AX), Y3
 	VMULPS       Y2, Y3, Y2
@@ -255,191 +258,181 @@ TEXT ·extendAVX2(SB), NOSPLIT, $0-40
 	RET
 
 DATA lanes0<>+0(SB)/4, $0x00000000
-DATA lanes0<>+4(SB)/4, $0x00000000
-DATA lanes0<>+8(SB)/4, $0x00000001
+DATA lanes0<>+4(SB)/4, $0x00000001
+DATA lanes0<>+8(SB)/4, $0x00000000
 DATA lanes0<>+12(SB)/4, $0x00000001
 DATA lanes0<>+16(SB)/4, $0x00000000
-DATA lanes0<>+20(SB)/4, $0x00000000
-DATA lanes0<>+24(SB)/4, $0x00000001
+DATA lanes0<>+20(SB)/4, $0x00000001
+DATA lanes0<>+24(SB)/4, $0x00000000
 DATA lanes0<>+28(SB)/4, $0x00000001
 GLOBL lanes0<>(SB), RODATA|NOPTR, $32
 
-DATA lanes1<>+0(SB)/4, $0x00000000
-DATA lanes1<>+4(SB)/4, $0x00000001
-DATA lanes1<>+8(SB)/4, $0x00000000
-DATA lanes1<>+12(SB)/4, $0x00000001
-DATA lanes1<>+16(SB)/4, $0x00000000
-DATA lanes1<>+20(SB)/4, $0x00000001
-DATA lanes1<>+24(SB)/4, $0x00000000
-DATA lanes1<>+28(SB)/4, $0x00000001
+DATA lanes1<>+0(SB)/4, $0x457ff000
+DATA lanes1<>+4(SB)/4, $0x457ff000
+DATA lanes1<>+8(SB)/4, $0x457ff000
+DATA lanes1<>+12(SB)/4, $0x457ff000
+DATA lanes1<>+16(SB)/4, $0x457ff000
+DATA lanes1<>+20(SB)/4, $0x457ff000
+DATA lanes1<>+24(SB)/4, $0x457ff000
+DATA lanes1<>+28(SB)/4, $0x457ff000
 GLOBL lanes1<>(SB), RODATA|NOPTR, $32
 
-DATA lanes2<>+0(SB)/4, $0x457ff000
-DATA lanes2<>+4(SB)/4, $0x457ff000
-DATA lanes2<>+8(SB)/4, $0x457ff000
-DATA lanes2<>+12(SB)/4, $0x457ff000
-DATA lanes2<>+16(SB)/4, $0x457ff000
-DATA lanes2<>+20(SB)/4, $0x457ff000
-DATA lanes2<>+24(SB)/4, $0x457ff000
-DATA lanes2<>+28(SB)/4, $0x457ff000
+DATA lanes2<>+0(SB)/4, $0x7fffffff
+DATA lanes2<>+4(SB)/4, $0x7fffffff
+DATA lanes2<>+8(SB)/4, $0x7fffffff
+DATA lanes2<>+12(SB)/4, $0x7fffffff
+DATA lanes2<>+16(SB)/4, $0x7fffffff
+DATA lanes2<>+20(SB)/4, $0x7fffffff
+DATA lanes2<>+24(SB)/4, $0x7fffffff
+DATA lanes2<>+28(SB)/4, $0x7fffffff
 GLOBL lanes2<>(SB), RODATA|NOPTR, $32
 
-DATA lanes3<>+0(SB)/4, $0x7fffffff
-DATA lanes3<>+4(SB)/4, $0x7fffffff
-DATA lanes3<>+8(SB)/4, $0x7fffffff
-DATA lanes3<>+12(SB)/4, $0x7fffffff
-DATA lanes3<>+16(SB)/4, $0x7fffffff
-DATA lanes3<>+20(SB)/4, $0x7fffffff
-DATA lanes3<>+24(SB)/4, $0x7fffffff
-DATA lanes3<>+28(SB)/4, $0x7fffffff
+DATA lanes3<>+0(SB)/4, $0x00000000
+DATA lanes3<>+4(SB)/4, $0x00000000
+DATA lanes3<>+8(SB)/4, $0x3f800000
+DATA lanes3<>+12(SB)/4, $0x3f800000
+DATA lanes3<>+16(SB)/4, $0x00000000
+DATA lanes3<>+20(SB)/4, $0x00000000
+DATA lanes3<>+24(SB)/4, $0x3f800000
+DATA lanes3<>+28(SB)/4, $0x3f800000
 GLOBL lanes3<>(SB), RODATA|NOPTR, $32
 
-DATA lanes4<>+0(SB)/4, $0x00000000
-DATA lanes4<>+4(SB)/4, $0x00000000
-DATA lanes4<>+8(SB)/4, $0x3f800000
-DATA lanes4<>+12(SB)/4, $0x3f800000
-DATA lanes4<>+16(SB)/4, $0x00000000
-DATA lanes4<>+20(SB)/4, $0x00000000
-DATA lanes4<>+24(SB)/4, $0x3f800000
-DATA lanes4<>+28(SB)/4, $0x3f800000
+DATA lanes4<>+0(SB)/4, $0x3f000000
+DATA lanes4<>+4(SB)/4, $0x3f000000
+DATA lanes4<>+8(SB)/4, $0x3f000000
+DATA lanes4<>+12(SB)/4, $0x3f000000
+DATA lanes4<>+16(SB)/4, $0x3f000000
+DATA lanes4<>+20(SB)/4, $0x3f000000
+DATA lanes4<>+24(SB)/4, $0x3f000000
+DATA lanes4<>+28(SB)/4, $0x3f000000
 GLOBL lanes4<>(SB), RODATA|NOPTR, $32
 
-DATA lanes5<>+0(SB)/4, $0x3f000000
-DATA lanes5<>+4(SB)/4, $0x3f000000
-DATA lanes5<>+8(SB)/4, $0x3f000000
-DATA lanes5<>+12(SB)/4, $0x3f000000
-DATA lanes5<>+16(SB)/4, $0x3f000000
-DATA lanes5<>+20(SB)/4, $0x3f000000
-DATA lanes5<>+24(SB)/4, $0x3f000000
-DATA lanes5<>+28(SB)/4, $0x3f000000
+DATA lanes5<>+0(SB)/4, $0x00000001
+DATA lanes5<>+4(SB)/4, $0x00000001
+DATA lanes5<>+8(SB)/4, $0x00000001
+DATA lanes5<>+12(SB)/4, $0x00000001
+DATA lanes5<>+16(SB)/4, $0x00000001
+DATA lanes5<>+20(SB)/4, $0x00000001
+DATA lanes5<>+24(SB)/4, $0x00000001
+DATA lanes5<>+28(SB)/4, $0x00000001
 GLOBL lanes5<>(SB), RODATA|NOPTR, $32
 
-DATA lanes6<>+0(SB)/4, $0x00000001
-DATA lanes6<>+4(SB)/4, $0x00000001
-DATA lanes6<>+8(SB)/4, $0x00000001
-DATA lanes6<>+12(SB)/4, $0x00000001
-DATA lanes6<>+16(SB)/4, $0x00000001
-DATA lanes6<>+20(SB)/4, $0x00000001
-DATA lanes6<>+24(SB)/4, $0x00000001
-DATA lanes6<>+28(SB)/4, $0x00000001
+DATA lanes6<>+0(SB)/4, $0x00000005
+DATA lanes6<>+4(SB)/4, $0x00000005
+DATA lanes6<>+8(SB)/4, $0x00000005
+DATA lanes6<>+12(SB)/4, $0x00000005
+DATA lanes6<>+16(SB)/4, $0x00000005
+DATA lanes6<>+20(SB)/4, $0x00000005
+DATA lanes6<>+24(SB)/4, $0x00000005
+DATA lanes6<>+28(SB)/4, $0x00000005
 GLOBL lanes6<>(SB), RODATA|NOPTR, $32
 
-DATA lanes7<>+0(SB)/4, $0x00000005
-DATA lanes7<>+4(SB)/4, $0x00000005
-DATA lanes7<>+8(SB)/4, $0x00000005
-DATA lanes7<>+12(SB)/4, $0x00000005
-DATA lanes7<>+16(SB)/4, $0x00000005
-DATA lanes7<>+20(SB)/4, $0x00000005
-DATA lanes7<>+24(SB)/4, $0x00000005
-DATA lanes7<>+28(SB)/4, $0x00000005
+DATA lanes7<>+0(SB)/4, $0x0000000a
+DATA lanes7<>+4(SB)/4, $0x0000000a
+DATA lanes7<>+8(SB)/4, $0x0000000a
+DATA lanes7<>+12(SB)/4, $0x0000000a
+DATA lanes7<>+16(SB)/4, $0x0000000a
+DATA lanes7<>+20(SB)/4, $0x0000000a
+DATA lanes7<>+24(SB)/4, $0x0000000a
+DATA lanes7<>+28(SB)/4, $0x0000000a
 GLOBL lanes7<>(SB), RODATA|NOPTR, $32
 
-DATA lanes8<>+0(SB)/4, $0x0000000a
-DATA lanes8<>+4(SB)/4, $0x0000000a
-DATA lanes8<>+8(SB)/4, $0x0000000a
-DATA lanes8<>+12(SB)/4, $0x0000000a
-DATA lanes8<>+16(SB)/4, $0x0000000a
-DATA lanes8<>+20(SB)/4, $0x0000000a
-DATA lanes8<>+24(SB)/4, $0x0000000a
-DATA lanes8<>+28(SB)/4, $0x0000000a
+DATA lanes8<>+0(SB)/4, $0x00000011
+DATA lanes8<>+4(SB)/4, $0x00000011
+DATA lanes8<>+8(SB)/4, $0x00000011
+DATA lanes8<>+12(SB)/4, $0x00000011
+DATA lanes8<>+16(SB)/4, $0x00000011
+DATA lanes8<>+20(SB)/4, $0x00000011
+DATA lanes8<>+24(SB)/4, $0x00000011
+DATA lanes8<>+28(SB)/4, $0x00000011
 GLOBL lanes8<>(SB), RODATA|NOPTR, $32
 
-DATA lanes9<>+0(SB)/4, $0x00000011
-DATA lanes9<>+4(SB)/4, $0x00000011
-DATA lanes9<>+8(SB)/4, $0x00000011
-DATA lanes9<>+12(SB)/4, $0x00000011
-DATA lanes9<>+16(SB)/4, $0x00000011
-DATA lanes9<>+20(SB)/4, $0x00000011
-DATA lanes9<>+24(SB)/4, $0x00000011
-DATA lanes9<>+28(SB)/4, $0x00000011
+DATA lanes9<>+0(SB)/4, $0x0000001b
+DATA lanes9<>+4(SB)/4, $0x0000001b
+DATA lanes9<>+8(SB)/4, $0x0000001b
+DATA lanes9<>+12(SB)/4, $0x0000001b
+DATA lanes9<>+16(SB)/4, $0x0000001b
+DATA lanes9<>+20(SB)/4, $0x0000001b
+DATA lanes9<>+24(SB)/4, $0x0000001b
+DATA lanes9<>+28(SB)/4, $0x0000001b
 GLOBL lanes9<>(SB), RODATA|NOPTR, $32
 
-DATA lanes10<>+0(SB)/4, $0x0000001b
-DATA lanes10<>+4(SB)/4, $0x0000001b
-DATA lanes10<>+8(SB)/4, $0x0000001b
-DATA lanes10<>+12(SB)/4, $0x0000001b
-DATA lanes10<>+16(SB)/4, $0x0000001b
-DATA lanes10<>+20(SB)/4, $0x0000001b
-DATA lanes10<>+24(SB)/4, $0x0000001b
-DATA lanes10<>+28(SB)/4, $0x0000001b
+DATA lanes10<>+0(SB)/4, $0x0000002b
+DATA lanes10<>+4(SB)/4, $0x0000002b
+DATA lanes10<>+8(SB)/4, $0x0000002b
+DATA lanes10<>+12(SB)/4, $0x0000002b
+DATA lanes10<>+16(SB)/4, $0x0000002b
+DATA lanes10<>+20(SB)/4, $0x0000002b
+DATA lanes10<>+24(SB)/4, $0x0000002b
+DATA lanes10<>+28(SB)/4, $0x0000002b
 GLOBL lanes10<>(SB), RODATA|NOPTR, $32
 
-DATA lanes11<>+0(SB)/4, $0x0000002b
-DATA lanes11<>+4(SB)/4, $0x0000002b
-DATA lanes11<>+8(SB)/4, $0x0000002b
-DATA lanes11<>+12(SB)/4, $0x0000002b
-DATA lanes11<>+16(SB)/4, $0x0000002b
-DATA lanes11<>+20(SB)/4, $0x0000002b
-DATA lanes11<>+24(SB)/4, $0x0000002b
-DATA lanes11<>+28(SB)/4, $0x0000002b
+DATA lanes11<>+0(SB)/4, $0x00000047
+DATA lanes11<>+4(SB)/4, $0x00000047
+DATA lanes11<>+8(SB)/4, $0x00000047
+DATA lanes11<>+12(SB)/4, $0x00000047
+DATA lanes11<>+16(SB)/4, $0x00000047
+DATA lanes11<>+20(SB)/4, $0x00000047
+DATA lanes11<>+24(SB)/4, $0x00000047
+DATA lanes11<>+28(SB)/4, $0x00000047
 GLOBL lanes11<>(SB), RODATA|NOPTR, $32
 
-DATA lanes12<>+0(SB)/4, $0x00000047
-DATA lanes12<>+4(SB)/4, $0x00000047
-DATA lanes12<>+8(SB)/4, $0x00000047
-DATA lanes12<>+12(SB)/4, $0x00000047
-DATA lanes12<>+16(SB)/4, $0x00000047
-DATA lanes12<>+20(SB)/4, $0x00000047
-DATA lanes12<>+24(SB)/4, $0x00000047
-DATA lanes12<>+28(SB)/4, $0x00000047
+DATA lanes12<>+0(SB)/4, $0x40000000
+DATA lanes12<>+4(SB)/4, $0x40000000
+DATA lanes12<>+8(SB)/4, $0x40000000
+DATA lanes12<>+12(SB)/4, $0x40000000
+DATA lanes12<>+16(SB)/4, $0x40000000
+DATA lanes12<>+20(SB)/4, $0x40000000
+DATA lanes12<>+24(SB)/4, $0x40000000
+DATA lanes12<>+28(SB)/4, $0x40000000
 GLOBL lanes12<>(SB), RODATA|NOPTR, $32
 
-DATA lanes13<>+0(SB)/4, $0x40000000
-DATA lanes13<>+4(SB)/4, $0x40000000
-DATA lanes13<>+8(SB)/4, $0x40000000
-DATA lanes13<>+12(SB)/4, $0x40000000
-DATA lanes13<>+16(SB)/4, $0x40000000
-DATA lanes13<>+20(SB)/4, $0x40000000
-DATA lanes13<>+24(SB)/4, $0x40000000
-DATA lanes13<>+28(SB)/4, $0x40000000
+DATA lanes13<>+0(SB)/4, $0x00000000
+DATA lanes13<>+4(SB)/4, $0x00000001
+DATA lanes13<>+8(SB)/4, $0x00000000
+DATA lanes13<>+12(SB)/4, $0x00000001
+DATA lanes13<>+16(SB)/4, $0x00000001
+DATA lanes13<>+20(SB)/4, $0x00000000
+DATA lanes13<>+24(SB)/4, $0x00000001
+DATA lanes13<>+28(SB)/4, $0x00000000
 GLOBL lanes13<>(SB), RODATA|NOPTR, $32
 
 DATA lanes14<>+0(SB)/4, $0x00000000
-DATA lanes14<>+4(SB)/4, $0x00000001
-DATA lanes14<>+8(SB)/4, $0x00000000
+DATA lanes14<>+4(SB)/4, $0x00000000
+DATA lanes14<>+8(SB)/4, $0x00000001
 DATA lanes14<>+12(SB)/4, $0x00000001
-DATA lanes14<>+16(SB)/4, $0x00000001
-DATA lanes14<>+20(SB)/4, $0x00000000
-DATA lanes14<>+24(SB)/4, $0x00000001
-DATA lanes14<>+28(SB)/4, $0x00000000
+DATA lanes14<>+16(SB)/4, $0x00000002
+DATA lanes14<>+20(SB)/4, $0x00000002
+DATA lanes14<>+24(SB)/4, $0x00000003
+DATA lanes14<>+28(SB)/4, $0x00000003
 GLOBL lanes14<>(SB), RODATA|NOPTR, $32
 
-DATA lanes15<>+0(SB)/4, $0x00000000
-DATA lanes15<>+4(SB)/4, $0x80000000
-DATA lanes15<>+8(SB)/4, $0x00000000
-DATA lanes15<>+12(SB)/4, $0x80000000
-DATA lanes15<>+16(SB)/4, $0x00000000
-DATA lanes15<>+20(SB)/4, $0x80000000
-DATA lanes15<>+24(SB)/4, $0x00000000
-DATA lanes15<>+28(SB)/4, $0x80000000
+DATA lanes15<>+0(SB)/4, $0x00000004
+DATA lanes15<>+4(SB)/4, $0x00000004
+DATA lanes15<>+8(SB)/4, $0x00000005
+DATA lanes15<>+12(SB)/4, $0x00000005
+DATA lanes15<>+16(SB)/4, $0x00000006
+DATA lanes15<>+20(SB)/4, $0x00000006
+DATA lanes15<>+24(SB)/4, $0x00000007
+DATA lanes15<>+28(SB)/4, $0x00000007
 GLOBL lanes15<>(SB), RODATA|NOPTR, $32
 
-DATA lanes16<>+0(SB)/4, $0x00000000
-DATA lanes16<>+4(SB)/4, $0x00000000
-DATA lanes16<>+8(SB)/4, $0x00000001
-DATA lanes16<>+12(SB)/4, $0x00000001
-DATA lanes16<>+16(SB)/4, $0x00000002
-DATA lanes16<>+20(SB)/4, $0x00000002
-DATA lanes16<>+24(SB)/4, $0x00000003
-DATA lanes16<>+28(SB)/4, $0x00000003
+DATA lanes16<>+0(SB)/4, $0x80000000
+DATA lanes16<>+4(SB)/4, $0x80000000
+DATA lanes16<>+8(SB)/4, $0x80000000
+DATA lanes16<>+12(SB)/4, $0x80000000
+DATA lanes16<>+16(SB)/4, $0x80000000
+DATA lanes16<>+20(SB)/4, $0x80000000
+DATA lanes16<>+24(SB)/4, $0x80000000
+DATA lanes16<>+28(SB)/4, $0x80000000
 GLOBL lanes16<>(SB), RODATA|NOPTR, $32
 
-DATA lanes17<>+0(SB)/4, $0x00000004
-DATA lanes17<>+4(SB)/4, $0x00000004
-DATA lanes17<>+8(SB)/4, $0x00000005
-DATA lanes17<>+12(SB)/4, $0x00000005
-DATA lanes17<>+16(SB)/4, $0x00000006
-DATA lanes17<>+20(SB)/4, $0x00000006
-DATA lanes17<>+24(SB)/4, $0x00000007
-DATA lanes17<>+28(SB)/4, $0x00000007
+DATA lanes17<>+0(SB)/4, $0x000000ff
+DATA lanes17<>+4(SB)/4, $0x000000ff
+DATA lanes17<>+8(SB)/4, $0x000000ff
+DATA lanes17<>+12(SB)/4, $0x000000ff
+DATA lanes17<>+16(SB)/4, $0x000000ff
+DATA lanes17<>+20(SB)/4, $0x000000ff
+DATA lanes17<>+24(SB)/4, $0x000000ff
+DATA lanes17<>+28(SB)/4, $0x000000ff
 GLOBL lanes17<>(SB), RODATA|NOPTR, $32
-
-DATA lanes18<>+0(SB)/4, $0x000000ff
-DATA lanes18<>+4(SB)/4, $0x000000ff
-DATA lanes18<>+8(SB)/4, $0x000000ff
-DATA lanes18<>+12(SB)/4, $0x000000ff
-DATA lanes18<>+16(SB)/4, $0x000000ff
-DATA lanes18<>+20(SB)/4, $0x000000ff
-DATA lanes18<>+24(SB)/4, $0x000000ff
-DATA lanes18<>+28(SB)/4, $0x000000ff
-GLOBL lanes18<>(SB), RODATA|NOPTR, $32
