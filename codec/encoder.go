@@ -24,6 +24,7 @@ const descriptorInterval = 20
 
 // An Encoder codes one talker.
 type Encoder struct {
+	low     lowband.Encoder // first, so that its vectors are aligned
 	options EncoderOptions
 
 	splitter qmf.Bank
@@ -32,7 +33,6 @@ type Encoder struct {
 
 	voice  voiceDetector
 	budget budget
-	low    lowband.Encoder
 	frame  frame.Frame
 	paused int // frames since DTX began
 }

@@ -29,6 +29,8 @@ const (
 
 // An Encoder chooses the frames of the core.
 type Encoder struct {
+	search search // first, so that its vectors are aligned
+
 	// Problems is what the last frame's pitch filters were chosen by. Training reads it.
 	Problems [Subframes]TapProblem
 
@@ -42,7 +44,6 @@ type Encoder struct {
 	logResidual float32
 
 	residual residuals
-	search   search
 }
 
 // Push takes the next frame of input.

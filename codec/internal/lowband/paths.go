@@ -27,6 +27,7 @@ type paths struct {
 	weights   [weightingOrder]float32
 	// The inverse of the quantizer's step, KLMS's unit, and the step in that unit.
 	perStep, unit, stepInUnits float32
+	_                          float32 // to a whole vector
 }
 
 // A choice is what each path did at one sample.

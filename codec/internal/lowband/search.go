@@ -21,10 +21,10 @@ const (
 // A search finds the pulses with the least sum of weighted error and bits, by
 // the Viterbi algorithm. Every path has its own KLMS filter and its own errors.
 type search struct {
-	paths   paths
 	prices  prices
-	bank    klms.Bank
 	choices [frameSamples]choice
+	paths   paths
+	bank    klms.Bank
 	best    int // the state of the best path
 	decided int // how many samples all paths agree on
 
