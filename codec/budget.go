@@ -9,13 +9,13 @@ import (
 )
 
 var (
-	coreBytes          = tune.F("CORE", 31)
-	baseStep           = tune.F("BASE", -3.9)
+	coreBytes          = tune.F("CORE", 32.5)
+	baseStep           = tune.F("BASE", -4.05)
 	debtGain           = tune.F("DEBT", 300)
 	loudRise, loudFall = tune.F("LRISE", 0.3), tune.F("LFALL", 0.005)
 	loudStart          = tune.F("LSTART", 9)
 	fullBytes          = tune.F("FULL", 122)
-	water, waterFollow = tune.F("WATER", -7), tune.F("WFOLLOW", 0.3)
+	water, waterFollow = tune.F("WATER", -8.5), tune.F("WFOLLOW", 0.3)
 	cls1, cls2, cls3   = tune.F("CLS1", 50), tune.F("CLS2", 80), tune.F("CLS3", 105)
 )
 

@@ -61,7 +61,7 @@ const (
 	// It rises with each group, since the ear sums over wider bands higher up.
 	lowTilt, highTilt = 0.09, 0.05
 	// The high band has its parameters to fall back on, and little is heard above 7 kHz.
-	highAllowance, topTilt, topGroup = 1.5, 0.5, 15
+	highAllowance, topTilt, topGroup = 1.5, 0.25, 15
 )
 
 // MakePlan ranks the groups for the refinement, after CodeSide.

@@ -5,8 +5,12 @@ import (
 	"github.com/klms-voice/klms/codec/internal/mdct"
 )
 
-// mostCoherent leaves some noise in even the most coherent band, which would otherwise buzz.
-const mostCoherent = 0.8
+const (
+	// mostCoherent leaves some noise in even the most coherent band, which would otherwise buzz.
+	mostCoherent = 0.8
+	// trim keeps what is filled in 1 dB under its stated level: an excess is heard sooner than a lack.
+	trim = 0.9
+)
 
 // Patch copies 1-3 kHz of the decoded core to both halves of dst, flattened to
 // unit power. It keeps the timing of the pitch pulses.
@@ -47,7 +51,7 @@ func Synthesize(high, room, patch *mdct.Spectrum, p *Parameters, noise *dsp.Nois
 	dsp.Exp2s(gains[:])
 	for i, gain := range &gains {
 		b, first, end := i/Bands, Edges[i%Bands], Edges[i%Bands+1]
-		gain *= dsp.Sqrt(wanted.Sum(b, first, end) / (offered.Sum(b, first, end) + 1e-9))
+		gain *= trim * dsp.Sqrt(wanted.Sum(b, first, end) / (offered.Sum(b, first, end) + 1e-9))
 		for g := b*mdct.Groups + first; g < b*mdct.Groups+end; g++ {
 			high.AddToGroup(g, gain, &filler)
 		}
