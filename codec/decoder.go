@@ -94,9 +94,12 @@ func (d *Decoder) decode(data []byte) {
 	// Every decoder then draws the same noise, whatever it heard before.
 	s.noise.Seed(Truncate(data, CoreLayers))
 
-	switch {
-	case len(data) >= frame.Header(data[0]).End(SideLayers):
-		d.decodeUpperLayers()
+	switch sideEnd := frame.Header(data[0]).End(SideLayers); {
+	case len(data) >= sideEnd:
+		d.decodeSide()
+		if len(data) > sideEnd {
+			d.decodeRefinement()
+		}
 	case d.noABWE:
 		d.highBand = HighBandOff
 	default:
@@ -106,11 +109,15 @@ func (d *Decoder) decode(data []byte) {
 	d.last = soundOf(&f.Envelope.Signal, &s.high.Intensities, mdct.Blocks-1)
 }
 
-func (d *Decoder) decodeUpperLayers() {
+func (d *Decoder) decodeSide() {
 	f, s := &d.frame, &d.synthesis
 	f.CodeSide()
 	d.extender.Learn(&s.spectra[refine.Low], f)
 	s.high, d.highBand = f.Parameters, HighBandParametric
+}
+
+func (d *Decoder) decodeRefinement() {
+	f, s := &d.frame, &d.synthesis
 	f.MakePlan()
 	f.Refinement.Code(&f.Coder, &f.Plan)
 	f.Refinement.AddTo(&s.spectra[refine.Low], &s.room[refine.Low], &f.Plan, refine.Low)

@@ -30,10 +30,10 @@ func soundOf(low *mdct.Levels, high *highband.Intensities, block int) sound {
 // towards moves s a share of the way to other, and then by so many octaves.
 func (s sound) towards(other *sound, share, octaves float32) sound {
 	for i := range s.low {
-		s.low[i] = max(dsp.Mix(s.low[i], other.low[i], share)+octaves, silentLevel)
+		s.low[i] = max(dsp.Mix(s.low[i], other.low[i], share)+float32(octaves), silentLevel)
 	}
 	for i := range s.high {
-		s.high[i] = max(dsp.Mix(s.high[i], other.high[i], share)+octaves, silentLevel)
+		s.high[i] = max(dsp.Mix(s.high[i], other.high[i], share)+float32(octaves), silentLevel)
 	}
 	return s
 }

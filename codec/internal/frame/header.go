@@ -1,10 +1,5 @@
 package frame
 
-import (
-	"fmt"
-	"github.com/klms-voice/klms/codec/internal/tune"
-)
-
 // A Header is the first byte of a frame: its class above the length of its
 // core. It alone says where every layer ends.
 type Header byte
@@ -24,21 +19,12 @@ const (
 
 // Ladders[class][n] is how many bytes follow the core in a frame of n+1 layers.
 // The classes run from pauses to frames that gain most from every byte.
-var Ladders = func() (l [Classes][Layers]uint8) {
-	side := []int{tune.I("S0", 2), tune.I("S1", 4), tune.I("S2", 5), tune.I("S3", 6)}
-	first := []float32{tune.F("F0", 0.3), tune.F("F1", 2.5), tune.F("F2", 6), tune.F("F3", 9)}
-	total := []float32{tune.F("E0", 35), tune.F("E1", 72), tune.F("E2", 95), tune.F("E3", 120)}
-	for c := range l {
-		for n := 1; n < Layers; n++ {
-			x := float32(n - 1)
-			l[c][n] = uint8(float32(side[c]) + first[c]*x + (total[c]-float32(side[c])-14*first[c])*x*x/196 + 0.5)
-		}
-	}
-	if tune.I("SHOWW", 0) == 1 {
-		println(fmt.Sprint(l))
-	}
-	return l
-}()
+var Ladders = [Classes][Layers]uint8{
+	{0, 2, 2, 3, 4, 6, 7, 9, 11, 14, 17, 20, 23, 27, 31, 35},
+	{0, 4, 7, 10, 13, 17, 21, 25, 30, 35, 40, 46, 52, 58, 65, 72},
+	{0, 5, 11, 17, 23, 29, 36, 42, 49, 55, 61, 68, 75, 81, 88, 95},
+	{0, 6, 15, 24, 32, 41, 49, 58, 66, 74, 82, 90, 98, 105, 113, 120},
+}
 
 // NewHeader returns the header for a core of so many bytes.
 func NewHeader(class, core int) Header { return Header(class<<coreBits | core) }
