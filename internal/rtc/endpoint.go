@@ -4,9 +4,11 @@
 package rtc
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
+	"time"
 
 	"github.com/pion/ice/v2"
 	"github.com/pion/logging"
@@ -15,6 +17,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/klms-voice/klms/internal/icemux"
+	"github.com/klms-voice/klms/internal/udpbatch"
 	"github.com/klms-voice/klms/rtpcodec/pionv3"
 )
 
@@ -23,6 +26,8 @@ const (
 	socketBuffer = 4 << 20
 	// portTries is how often a number that is free for UDP may turn out to be taken for TCP.
 	portTries = 20
+	// handshakeRetry takes the place of DTLS's second. Its first packet can arrive before pion is ready for it.
+	handshakeRetry = 250 * time.Millisecond
 )
 
 // An Endpoint is a port on all interfaces, and the peers that use it.
@@ -30,10 +35,11 @@ type Endpoint struct {
 	// Drops is nil on a client.
 	Drops *icemux.Drops
 
-	mux    ice.UDPMux
-	api    *webrtc.API
-	port   int
-	client bool
+	mux      ice.UDPMux
+	engine   *webrtc.MediaEngine
+	settings webrtc.SettingEngine
+	port     int
+	client   bool
 }
 
 // NewServer opens an ICE-lite Endpoint on a port, for UDP and TCP, or on any free
@@ -46,7 +52,11 @@ func NewServer(port int, allow func(netip.Addr) bool, log *zap.Logger) (*Endpoin
 	if err != nil {
 		return nil, fmt.Errorf("media port: %w", err)
 	}
-	mux := icemux.New(udp, tcp, allow)
+	batched, err := udpbatch.New(udp)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("media port: %w", err), tcp.Close())
+	}
+	mux := icemux.New(batched, tcp, allow)
 	e := &Endpoint{Drops: &mux.Drops, mux: mux, port: portOf(udp)}
 	settings := webrtc.SettingEngine{LoggerFactory: pionLogs{log.Sugar()}}
 	settings.SetLite(true)
@@ -77,8 +87,8 @@ func (e *Endpoint) start(settings webrtc.SettingEngine) (*Endpoint, error) {
 	}
 	settings.SetICEUDPMux(e.mux)
 	settings.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
-	// No interceptors: loss and rate are handled in the payload.
-	e.api = webrtc.NewAPI(webrtc.WithMediaEngine(engine), webrtc.WithSettingEngine(settings))
+	settings.SetDTLSRetransmissionInterval(handshakeRetry)
+	e.engine, e.settings = engine, settings
 	return e, nil
 }
 

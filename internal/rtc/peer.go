@@ -1,7 +1,6 @@
 package rtc
 
 import (
-	"errors"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -20,7 +19,6 @@ const (
 	// levelMask leaves out RFC 6464's voice flag.
 	levelMask = 0x7f
 
-	receiveMTU = 1500
 	// ntpEpochOffset is the seconds from 1900 to 1970.
 	ntpEpochOffset = 2208988800
 )
@@ -33,7 +31,7 @@ type Peer struct {
 	sendLevelID uint8
 	connected   chan struct{}
 	ended       chan struct{}
-	receiving   sync.Mutex // keeps the calls of receive apart if a peer sends two streams
+	end         func()
 
 	// RFC 3550 wants the sequence and the timestamp to start at random.
 	firstSequence  uint16
@@ -46,35 +44,37 @@ type Peer struct {
 }
 
 // NewPeer returns a Peer that is yet to negotiate. Each packet that it receives
-// goes to receive, one at a time, with its RFC 6464 level or NoLevel.
+// goes to receive, one at a time, with its RFC 6464 level or NoLevel. Close waits for
+// receive, which therefore must not call it.
 func (e *Endpoint) NewPeer(receive func(packet rtpcodec.Packet, level uint8)) (*Peer, error) {
-	connection, err := e.api.NewPeerConnection(webrtc.Configuration{})
-	if err != nil {
-		return nil, err
-	}
 	p := &Peer{
-		connection: connection, connected: make(chan struct{}), ended: make(chan struct{}),
+		connected: make(chan struct{}), ended: make(chan struct{}),
 		// SRTP cannot tell a wrap from a loss among the first packets, so stay clear of one.
 		firstSequence: rand.N[uint16](1 << 15), firstTimestamp: rand.Uint32(),
 		packet: rtp.Packet{Header: rtp.Header{Version: 2}},
 	}
-	connect, end := sync.OnceFunc(func() { close(p.connected) }), sync.OnceFunc(func() { close(p.ended) })
-	connection.OnConnectionStateChange(func(state webrtc.PeerConnectionState) {
+	p.end = sync.OnceFunc(func() { close(p.ended) })
+	settings := e.settings
+	settings.BufferFactory = (&inlet{peer: p, receive: receive}).newBuffer
+	// No interceptors: loss and rate are handled in the payload.
+	api := webrtc.NewAPI(webrtc.WithMediaEngine(e.engine), webrtc.WithSettingEngine(settings))
+	var err error
+	if p.connection, err = api.NewPeerConnection(webrtc.Configuration{}); err != nil {
+		return nil, err
+	}
+	connect := sync.OnceFunc(func() { close(p.connected) })
+	p.connection.OnConnectionStateChange(func(state webrtc.PeerConnectionState) {
 		switch state {
 		case webrtc.PeerConnectionStateConnected:
 			connect()
 		case webrtc.PeerConnectionStateFailed, webrtc.PeerConnectionStateClosed:
-			end()
+			p.end()
 		case webrtc.PeerConnectionStateDisconnected:
 			if e.client { // joining again is quicker than waiting for the path to fail
-				end()
+				p.end()
 			}
 		default:
 		}
-	})
-	connection.OnTrack(func(track *webrtc.TrackRemote, receiver *webrtc.RTPReceiver) {
-		go discard(receiver.Read)
-		p.read(track, levelID(receiver.GetParameters()), receive)
 	})
 	return p, nil
 }
@@ -83,44 +83,8 @@ func (p *Peer) addTrack() (err error) {
 	if p.track, err = webrtc.NewTrackLocalStaticRTP(pionv3.Capability(), "audio", "klms"); err != nil {
 		return err
 	}
-	if p.sender, err = p.connection.AddTrack(p.track); err != nil {
-		return err
-	}
-	go discard(p.sender.Read)
-	return nil
-}
-
-// discard reads RTCP, which pion would otherwise hoard.
-func discard[Attributes any](read func([]byte) (int, Attributes, error)) {
-	buf := make([]byte, receiveMTU)
-	for {
-		if _, _, err := read(buf); err != nil {
-			return
-		}
-	}
-}
-
-func (p *Peer) read(track *webrtc.TrackRemote, levelID uint8, receive func(rtpcodec.Packet, uint8)) {
-	buf := make([]byte, receiveMTU)
-	var packet rtp.Packet
-	for {
-		n, _, err := track.Read(buf)
-		if err != nil && n == 0 && !errors.Is(err, webrtc.ErrCodecNotFound) {
-			return
-		}
-		if err != nil || packet.Unmarshal(buf[:n]) != nil {
-			continue
-		}
-		level := uint8(NoLevel)
-		if extension := packet.GetExtension(levelID); levelID != 0 && len(extension) > 0 {
-			level = extension[0] & levelMask
-		}
-		p.receiving.Lock()
-		receive(rtpcodec.Packet{
-			SSRC: packet.SSRC, Sequence: packet.SequenceNumber, Timestamp: packet.Timestamp, Payload: packet.Payload,
-		}, level)
-		p.receiving.Unlock()
-	}
+	p.sender, err = p.connection.AddTrack(p.track)
+	return err
 }
 
 // Connected is closed once media can flow.
