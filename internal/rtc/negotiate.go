@@ -18,6 +18,9 @@ import (
 // hostPriority is ICE's priority for the best host candidate of the RTP component.
 const hostPriority = 126<<24 | 65535<<8 | 255
 
+// tcpPriority ranks every TCP candidate below every UDP one.
+const tcpPriority = 90<<24 | 65535<<8 | 255
+
 // Offer starts a client's side of the negotiation. It names no candidates,
 // because an ICE-lite server learns the address from the checks.
 func (p *Peer) Offer() (string, error) {
@@ -33,7 +36,7 @@ func (p *Peer) Offer() (string, error) {
 
 // Accept completes a client's side with the server's answer.
 func (p *Peer) Accept(answer string) error {
-	if err := p.connection.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeAnswer, SDP: answer}); err != nil {
+	if err := p.connection.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeAnswer, SDP: p.deferTCP(answer)}); err != nil {
 		return err
 	}
 	p.sendLevelID = levelID(p.sender.GetParameters().RTPParameters)
@@ -91,6 +94,9 @@ func withCandidates(description string, addresses []netip.AddrPort) (string, err
 	})
 	for i, address := range addresses {
 		media.WithCandidate(fmt.Sprintf("%d 1 udp %d %s %d typ host", i+1, hostPriority-i<<8, address.Addr(), address.Port()))
+	}
+	for i, address := range addresses {
+		media.WithCandidate(fmt.Sprintf("%d 1 tcp %d %s %d typ host tcptype passive", len(addresses)+i+1, tcpPriority-i<<8, address.Addr(), address.Port()))
 	}
 	if len(addresses) > 0 {
 		media.WithPropertyAttribute(sdp.AttrKeyEndOfCandidates)
