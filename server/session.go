@@ -148,6 +148,8 @@ func (s *session) handle(m message) error {
 		return refusal{signal.BadMessage, fmt.Sprintf("The server cannot read a message: %.200s.", err)}
 	}
 	switch request.Type {
+	case signal.Ping:
+		s.socket.send(ping)
 	case signal.Cap:
 		s.member.SetCap(request.Kbps)
 	case signal.Echo:
