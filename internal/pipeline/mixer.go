@@ -6,10 +6,11 @@ import "math"
 // sample: most of it in 100 ms.
 const limiterRelease = 1.0 / 1600
 
-// A mixer adds voices, and turns them down where they would clip.
-type mixer struct{ reduction float64 }
+// A Mixer adds voices, and turns them down where they would clip.
+type Mixer struct{ reduction float64 }
 
-func (m *mixer) mix(pcm []int16, talkers []*Talker) {
+// Mix fills pcm with what the talkers last rendered.
+func (m *Mixer) Mix(pcm []int16, talkers []*Talker) {
 	if len(talkers) == 1 && m.reduction == 0 {
 		copy(pcm, talkers[0].pcm)
 		return

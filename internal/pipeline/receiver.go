@@ -50,7 +50,7 @@ type Receiver struct {
 	talkers      []*Talker // kept when idle, since a decoder learns its talker
 	active       []*Talker
 	departed     ReceiverStats
-	mixer        mixer
+	mixer        Mixer
 	feedback     []byte
 }
 
@@ -149,7 +149,7 @@ func (r *Receiver) Prepare(now time.Duration) []*Talker {
 }
 
 // Mix is the last step of Read.
-func (r *Receiver) Mix(pcm []int16) { r.mixer.mix(pcm, r.active) }
+func (r *Receiver) Mix(pcm []int16) { r.mixer.Mix(pcm, r.active) }
 
 // Talkers returns those in the last mix. The slice is valid until the next Read.
 func (r *Receiver) Talkers() []*Talker { return r.active }

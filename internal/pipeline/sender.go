@@ -83,6 +83,9 @@ func (s *Sender) Encode(pcm []int16) ([]byte, error) {
 	return payload, nil
 }
 
+// Skip passes over frames for which there is no audio.
+func (s *Sender) Skip(frames int) { s.number += int64(frames) }
+
 // Stats describes the Sender now.
 func (s *Sender) Stats() SenderStats { return s.stats }
 

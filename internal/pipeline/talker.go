@@ -42,6 +42,9 @@ func newTalker(id uint16, options ReceiverOptions) *Talker {
 	return t
 }
 
+// ID is the talker's number in the stream.
+func (t *Talker) ID() uint16 { return t.id }
+
 // Render decodes the talker's next samples for [Receiver.Mix]. Different talkers
 // may render at the same time, while nothing else uses their Receiver.
 func (t *Talker) Render(now time.Duration, samples int) {
