@@ -56,7 +56,7 @@ func (s *Server) candidates(r *http.Request) []netip.AddrPort {
 	addresses := s.config.Advertise
 	if len(addresses) == 0 {
 		// Behind a container's bridge, only the address that the client used leads here.
-		addresses = append([]netip.Addr{requestedAddress(r)}, s.machineAddresses(r)...)
+		addresses = slices.Concat([]netip.Addr{requestedAddress(r)}, s.config.PublicAddresses, s.machineAddresses(r))
 	}
 	var candidates []netip.AddrPort
 	for _, address := range addresses {

@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
@@ -39,8 +40,8 @@ type Config struct {
 	// MediaPort is the UDP and TCP port for media; 0 picks a free one.
 	MediaPort int
 	// Advertise lists the addresses at which clients reach MediaPort. By default
-	// they are the machine's own, and the one that a client reached the page on.
-	Advertise []netip.Addr
+	// they are the machine's own, PublicAddresses, and the one that a client reached the page on.
+	Advertise, PublicAddresses []netip.Addr
 	// TURN lists the URLs of a TURN server for clients. It must share TURNSecret,
 	// from which their short-lived credentials are made.
 	TURN       []string
@@ -49,6 +50,11 @@ type Config struct {
 	// Talkers is how many of a room's loudest talkers are forwarded, from 1 to 8; 0 means 3.
 	Talkers int
 	Limits  Limits
+
+	// NATS lists the URLs of NATS servers. Servers that have these and Secret in
+	// common share their rooms. NATSOptions add credentials and TLS.
+	NATS        []string
+	NATSOptions []nats.Option
 
 	// Logger and Metrics may be nil.
 	Logger  *zap.Logger

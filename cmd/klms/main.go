@@ -21,9 +21,25 @@ func main() {
 	// The FLAC library logs a line for every frame of a 24 kHz file. Our own logs go through zap.
 	log.SetOutput(io.Discard)
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // A second Ctrl-C ends the program at once.
-	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+	os.Exit(run(untilSignalled(), os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// errTerminated tells SIGTERM, on which a server drains, from Ctrl-C.
+var errTerminated = fmt.Errorf("terminated: %w", context.Canceled)
+
+func untilSignalled() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		first := <-signals
+		signal.Stop(signals) // a second one ends the program at once
+		if first == syscall.SIGTERM {
+			cancel(errTerminated)
+		}
+		cancel(nil)
+	}()
+	return ctx
 }
 
 // run runs one command line and returns its exit status.
@@ -46,14 +62,28 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "klms",
-		Short:         "A voice server and its layered speech codec",
+		Use:   "klms",
+		Short: "A voice server and its layered speech codec",
+		Example: `  klms serve                                  run a server, and open the link that it prints
+  klms call http://localhost:8080/r/lobby     join a room from the terminal
+  klms simulate --loss 10 talk.wav out.wav    hear what a bad link does to a recording`,
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(usageError)
-	root.AddCommand(newServeCommand(), newCallCommand(), newSimulateCommand(), newLoadtestCommand())
-	root.AddCommand(newEncodeCommand(), newTruncateCommand(), newDecodeCommand(), newInfoCommand())
+	root.SetVersionTemplate("{{.Version}}\n")
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	group("Server:", newServeCommand(), newTokenCommand(), newHealthCommand())
+	group("Calls:", newCallCommand(), newSimulateCommand(), newLoadtestCommand())
+	group("Files:", newEncodeCommand(), newTruncateCommand(), newDecodeCommand(), newInfoCommand())
+	root.AddCommand(newVersionCommand())
 	return root
 }
 
@@ -81,5 +111,5 @@ func inputAndOutput(cmd *cobra.Command, args []string) error {
 }
 
 func usageError(cmd *cobra.Command, err error) error {
-	return fmt.Errorf("%w\nusage: %s", err, cmd.UseLine())
+	return fmt.Errorf("%w\nusage: %s\nRun '%s --help' for examples", err, cmd.UseLine(), cmd.CommandPath())
 }

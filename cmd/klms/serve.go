@@ -1,112 +1,218 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"net/http/pprof"
 	"net/netip"
-	"strconv"
+	"net/url"
+	"os"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+	"golang.org/x/term"
 
 	"github.com/klms-voice/klms/server"
+	"github.com/klms-voice/klms/server/token"
 	"github.com/klms-voice/klms/server/web"
 )
 
 const (
-	headerTimeout = 10 * time.Second
-	idleTimeout   = 2 * time.Minute
+	// These bound a request. A WebSocket leaves them behind.
+	readTimeout    = 10 * time.Second
+	writeTimeout   = 2 * time.Minute
+	idleTimeout    = 2 * time.Minute
+	maxHeaderBytes = 32 << 10
+
+	lookupTimeout = 2 * time.Second
+	// Of each kind of log line, so many a second are written, and then one in so many.
+	logBurst = 100
+
+	firstRoom = "lobby"
 )
 
-// serveOptions are the flags of serve.
-type serveOptions struct {
-	Listen    string
-	MediaPort uint16
-	Advertise []string
-	Talkers   int
-	LogLevel  string
-}
-
 func newServeCommand() *cobra.Command {
-	var options serveOptions
-	var configPath string
+	s := newSettings()
 	cmd := &cobra.Command{
-		Use:     "serve [--listen HOST:PORT] [--media-port N] [--advertise IP] [--config F]",
-		Short:   "Run the voice server and its page",
-		Example: "  klms serve\n  klms serve --listen :8080 --media-port 50000 --advertise 203.0.113.7",
-		Args:    exactArgs(0),
+		Use:   "serve [--listen HOST:PORT] [--media-port N] [--advertise IP] [--config F]",
+		Short: "Run the voice server and its page",
+		Long: `Run the voice server and its page, and print a link to a room.
+
+With no flags it serves this machine alone. Once others can reach it, everyone needs a link from klms token.
+Each flag is also a variable (KLMS_MEDIA_PORT) and a key of the file (media-port). A flag overrides a
+variable, which overrides the file. SIGTERM drains the server, and Ctrl-C stops it at once.`,
+		Example: `  klms serve
+  klms serve --listen :443 --media-port 8081 --public-url https://voice.example.org --acme
+  klms serve --config configs/klms.yaml`,
+		Args: exactArgs(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if configPath != "" {
-				if err := applyConfig(cmd.Flags(), configPath); err != nil {
-					return err
-				}
+			if err := s.load(); err != nil {
+				return err
 			}
-			return serve(cmd.Context(), options, cmd.OutOrStdout(), cmd.ErrOrStderr())
+			return s.serve(cmd.Context(), cmd.OutOrStdout(), newLogger(cmd.ErrOrStderr(), s.logLevel))
 		},
 		DisableFlagsInUseLine: true,
 	}
-	flags := cmd.Flags()
-	flags.StringVar(&options.Listen, "listen", "127.0.0.1:8080", "`HOST:PORT` of the page and the signalling")
-	flags.Uint16Var(&options.MediaPort, "media-port", 0, "UDP port `N` for all media (default: any free one)")
-	flags.StringSliceVar(&options.Advertise, "advertise", nil, "`IP` at which clients reach the media port; may be repeated (default: this machine's)")
-	flags.IntVar(&options.Talkers, "talkers", 3, "forward each room's loudest `N` talkers")
-	flags.StringVar(&options.LogLevel, "log-level", "info", "`LEVEL` of the log: debug, info, warn or error")
-	flags.StringVar(&configPath, "config", "", "YAML file `F` whose keys are the names of these flags; a flag overrides it")
+	cmd.Flags().SortFlags = false
+	cmd.Flags().AddFlagSet(s.flags)
 	return cmd
 }
 
-func (o serveOptions) serverConfig(logs io.Writer) (server.Config, error) {
-	config := server.Config{Page: web.Handler(), MediaPort: int(o.MediaPort), Talkers: o.Talkers}
-	for _, text := range o.Advertise {
-		address, err := netip.ParseAddr(text)
-		if err != nil || address.IsUnspecified() {
-			return config, fmt.Errorf("--advertise: %q is not an IP address that a client could reach", text)
-		}
-		config.Advertise = append(config.Advertise, address)
+// newLogger writes JSON, except to a terminal.
+func newLogger(to io.Writer, level zapcore.Level) *zap.Logger {
+	format := zap.NewProductionEncoderConfig()
+	format.EncodeTime, format.EncodeDuration = zapcore.ISO8601TimeEncoder, zapcore.StringDurationEncoder
+	encoder := zapcore.NewJSONEncoder(format)
+	if file, ok := to.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		encoder = zapcore.NewConsoleEncoder(format)
 	}
-	level, err := zapcore.ParseLevel(o.LogLevel)
-	if err != nil {
-		return config, fmt.Errorf("--log-level: %w", err)
-	}
-	encoder := zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig())
-	config.Logger = zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(logs)), level))
-	return config, nil
+	core := zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(to)), level)
+	return zap.New(zapcore.NewSamplerWithOptions(core, time.Second, logBurst, logBurst))
 }
 
-func serve(ctx context.Context, options serveOptions, stdout, stderr io.Writer) error {
-	config, err := options.serverConfig(stderr)
+func (s *settings) serve(ctx context.Context, stdout io.Writer, log *zap.Logger) error {
+	security, err := s.tlsConfig(log)
 	if err != nil {
 		return err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", options.Listen)
+	listener, err := listen(ctx, s.listen, "--listen")
 	if err != nil {
-		return fmt.Errorf("%w; choose another address with --listen", err)
+		return err
 	}
 	defer listener.Close()
-	address := listener.Addr().(*net.TCPAddr)
+	registry := prometheus.NewRegistry()
+	config, err := s.serverConfig(ctx, listener.Addr().(*net.TCPAddr).AddrPort().Addr(), log)
+	if err != nil {
+		return err
+	}
+	config.Metrics = registry
 	voice, err := server.New(config)
 	if err != nil {
 		return err
 	}
 	defer voice.Close()
 
-	host := address.IP.String()
-	if address.IP.IsUnspecified() {
-		host = "localhost"
+	failed := make(chan error, 2)
+	if s.metricsListen != "" {
+		private, err := listen(ctx, s.metricsListen, "--metrics-listen")
+		if err != nil {
+			return err
+		}
+		back := newHTTPServer(monitoring(registry), log)
+		defer back.Close()
+		go func() { failed <- back.Serve(private) }()
+		log.Info("serving metrics", zap.Stringer("listen", private.Addr()))
 	}
-	config.Logger.Info("serving", zap.Stringer("listen", address), zap.Int("media-port", voice.MediaPort()))
-	fmt.Fprintf(stdout, "Open this link in two browsers, and talk:\n\n  http://%s/r/lobby\n\n", net.JoinHostPort(host, strconv.Itoa(address.Port)))
-
-	httpServer := &http.Server{Handler: voice, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, ErrorLog: zap.NewStdLog(config.Logger)}
-	defer context.AfterFunc(ctx, func() { _ = httpServer.Close() })()
-	if err := httpServer.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+	front := newHTTPServer(voice, log)
+	defer front.Close()
+	go func() {
+		if front.TLSConfig = security; security != nil {
+			failed <- front.ServeTLS(listener, "", "")
+		} else {
+			failed <- front.Serve(listener)
+		}
+	}()
+	log.Info("serving", zap.String("version", releaseName()), zap.Stringer("listen", listener.Addr()),
+		zap.Int("media-port", voice.MediaPort()), zap.Bool("tokens", config.Secret != nil))
+	if err := invite(stdout, cmp.Or(s.publicURL, s.localURL(listener.Addr().String())), config.Secret); err != nil {
 		return err
 	}
+
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	if errors.Is(context.Cause(ctx), errTerminated) {
+		log.Info("draining", zap.Int("participants", voice.Stats().Participants), zap.Duration("timeout", s.drainTimeout))
+		deadline, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.drainTimeout)
+		defer cancel()
+		voice.Drain(deadline)
+	}
 	return nil
+}
+
+func (s *settings) serverConfig(ctx context.Context, listen netip.Addr, log *zap.Logger) (config server.Config, err error) {
+	config = s.server
+	config.Page, config.Logger, config.NATSOptions = web.Handler(), log, s.natsOptions()
+	if names := s.unknownVariables(); len(names) > 0 {
+		log.Warn("ignoring variables that name no setting", zap.Strings("variables", names))
+	}
+	if s.needsTokens(listen) {
+		var keptIn string
+		if config.Secret, keptIn, err = s.secret(); err != nil {
+			return config, err
+		} else if keptIn != "" {
+			log.Info("links last as long as this file", zap.String("secret-file", keptIn))
+		}
+	}
+	if s.publicURL != nil && len(config.Advertise) == 0 {
+		ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+		defer cancel()
+		if config.PublicAddresses, err = net.DefaultResolver.LookupNetIP(ctx, "ip", s.publicURL.Hostname()); err != nil {
+			log.Warn("cannot find the public URL's address; behind NAT, give it with --advertise", zap.Error(err))
+		}
+	}
+	return config, nil
+}
+
+func listen(ctx context.Context, address, flag string) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with %s", err, flag)
+	}
+	return listener, nil
+}
+
+func newHTTPServer(handler http.Handler, log *zap.Logger) *http.Server {
+	return &http.Server{
+		Handler: handler, ErrorLog: zap.NewStdLog(log), MaxHeaderBytes: maxHeaderBytes,
+		ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
+	}
+}
+
+// monitoring leaves out the profiler's page for the command line, which may hold a secret.
+func monitoring(registry *prometheus.Registry) http.Handler {
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	routes := http.NewServeMux()
+	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	routes.HandleFunc("GET /debug/pprof/", pprof.Index)
+	routes.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+	routes.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
+	return routes
+}
+
+// localURL is where this machine reaches a server that listens at an address.
+func (s *settings) localURL(listen string) *url.URL {
+	host, port, _ := net.SplitHostPort(listen) // parseHostPort has checked it
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "localhost"
+	}
+	local := &url.URL{Scheme: "http", Host: net.JoinHostPort(host, port)}
+	if s.acme || s.tlsCert != "" {
+		local.Scheme = "https"
+	}
+	return local
+}
+
+func invite(stdout io.Writer, base *url.URL, secret []byte) (err error) {
+	var signed, advice string
+	if secret != nil {
+		if signed, err = token.Sign(secret, token.Grant{Room: firstRoom, Rights: guestRights, Expires: time.Now().Add(linkLifetime)}); err != nil {
+			return err
+		}
+		advice = "It lets anyone in for a day. Make more with: klms token --room NAME\n"
+	}
+	_, err = fmt.Fprintf(stdout, "Open this link in two browsers, and talk:\n\n  %s\n\n%s", token.Link(base.String(), firstRoom, signed), advice)
+	return err
 }
