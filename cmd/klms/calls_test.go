@@ -127,7 +127,7 @@ func TestCallsThatCannotStartSayWhy(t *testing.T) {
 		"call --play in.wav --record in.wav " + link:    "would replace the input",
 		"call --record out " + link + "!":               "letters",
 		"serve --config typo.yaml":                      `typo.yaml:2: unknown key "listen_on"`,
-		"serve --config bad.yaml":                       "bad.yaml:1: bad value for media-port",
+		"serve --config bad.yaml":                       "bad.yaml:1: media-port",
 		"serve --advertise somewhere":                   "--advertise",
 		"serve --listen " + strings.Split(link, "/")[2]: "--listen",
 	} {

@@ -36,7 +36,7 @@ func (s *settings) load() error {
 		return err
 	}
 	if line, err := applyMapping(s.flags, document); err != nil {
-		return fmt.Errorf("%s: line %d: %w", s.configFile, line, err)
+		return fmt.Errorf("%s:%d: %w", s.configFile, line, err)
 	}
 	return nil
 }
@@ -80,7 +80,7 @@ func readMapping(path string) ([]*yaml.Node, error) {
 		}
 		root := document.Content[0]
 		if root.Kind != yaml.MappingNode && root.Tag != "!!null" {
-			return nil, fmt.Errorf("%s: line %d: each setting must look like \"listen: 127.0.0.1:8080\"", path, root.Line)
+			return nil, fmt.Errorf("%s:%d: each setting must look like \"listen: 127.0.0.1:8080\"", path, root.Line)
 		}
 		pairs = append(pairs, root.Content...)
 	}
