@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/klms-voice/klms/internal/cluster"
 	"github.com/klms-voice/klms/internal/room"
 	"github.com/klms-voice/klms/internal/signal"
 	"github.com/klms-voice/klms/rtpcodec"
@@ -28,7 +29,8 @@ type entry struct {
 	who     signal.Participant // Muted and Silenced are guarded by the conference's lock
 	member  *room.Member
 	local   *participant // nil for someone on another node
-	changed bool         // who is yet to be announced
+	listed  time.Time
+	changed bool // who is yet to be announced
 }
 
 // A conference is a room's media with its roster and its timers.
@@ -36,6 +38,7 @@ type conference struct {
 	name    string
 	maxSize int
 	media   *room.Room
+	shared  *cluster.Room // nil without a cluster
 	now     func() time.Duration
 	flush   *time.Timer
 	done    chan struct{}
@@ -44,11 +47,14 @@ type conference struct {
 	mu       sync.Mutex
 	entries  []*entry
 	byKey    map[string]*entry
-	silenced map[string]bool // by key; it outlasts a connection
-	freeAt   []time.Duration // when each talker number, less 1, may be given out
+	silenced map[string]time.Time // since when, by key; it outlasts a connection
+	freeAt   []time.Duration      // when each talker number, less 1, may be given out
 	speaking []uint16
 	changed  bool // the roster, since it was last announced
 	left     []uint16
+
+	pins            []string // the keys on other nodes that someone here pins
+	pinnedElsewhere map[string]bool
 }
 
 // enter returns a room's conference, which lasts until everyone has exited. Both need the Server's lock.
@@ -57,9 +63,16 @@ func (s *Server) enter(name string) *conference {
 	if c == nil {
 		c = &conference{
 			name: name, maxSize: s.config.Limits.RoomSize, now: s.now, flush: time.NewTimer(0), done: make(chan struct{}),
-			byKey: map[string]*entry{}, silenced: map[string]bool{},
+			byKey: map[string]*entry{}, silenced: map[string]time.Time{},
 		}
-		c.media = room.New(room.Options{Talkers: s.config.Talkers, Wake: func(at time.Duration) { c.flush.Reset(at - s.now()) }})
+		options := room.Options{Talkers: s.config.Talkers, Counters: &s.counters, Wake: func(at time.Duration) { c.flush.Reset(at - s.now()) }}
+		c.mu.Lock() // other nodes may answer before the media exists
+		if s.node != nil {
+			c.shared = s.node.Open(name, host{c, s.node})
+			options.Publish = c.shared.Publish
+		}
+		c.media = room.New(options)
+		c.mu.Unlock()
 		s.conferences[name] = c
 		s.running.Go(c.run)
 	}
@@ -82,8 +95,13 @@ func (c *conference) run() {
 		case <-c.flush.C:
 			c.media.Flush(c.now())
 		case <-ticker.C:
-			c.announce()
+			if c.announce(); c.shared != nil {
+				c.sharePins()
+			}
 		case <-c.done:
+			if c.shared != nil {
+				c.shared.Close()
+			}
 			return
 		}
 	}
@@ -116,12 +134,14 @@ func (c *conference) add(p *participant, who signal.Participant, send func(rtpco
 	if earlier := c.byKey[who.Key]; earlier != nil {
 		c.replace(earlier)
 	}
-	p.who = who
+	p.who, p.listed = who, time.Now()
 	if len(c.entries) >= c.maxSize || !c.list(&p.entry) {
 		return refusal{signal.RoomFull, fmt.Sprintf("This room is at its limit of %d participants.", c.maxSize)}
 	}
 	p.member = c.media.Join(p.who.ID, send)
-	c.setSilenced(&p.entry, c.silenced[who.Key])
+	p.member.SetPinnedElsewhere(c.pinnedElsewhere[who.Key])
+	_, silenced := c.silenced[who.Key]
+	c.setSilenced(&p.entry, silenced)
 	return nil
 }
 
@@ -138,8 +158,15 @@ func (c *conference) list(e *entry) bool {
 	}
 	c.freeAt[i], e.who.ID = math.MaxInt64, uint16(i+1)
 	c.entries, c.byKey[e.who.Key] = append(c.entries, e), e
-	c.changed, e.changed = true, true
+	c.noteChange(e)
 	return true
+}
+
+func (c *conference) noteChange(e *entry) {
+	c.changed, e.changed = true, true
+	if c.shared != nil && e.local != nil && c.byKey[e.who.Key] == e {
+		c.shared.Announce(e.who, e.listed)
+	}
 }
 
 func (c *conference) replace(e *entry) {
@@ -164,6 +191,9 @@ func (c *conference) unlist(e *entry) {
 	c.entries = slices.DeleteFunc(c.entries, func(other *entry) bool { return other == e })
 	c.freeAt[e.who.ID-1] = c.now() + idRest
 	c.left, c.changed = append(c.left, e.who.ID), true
+	if c.shared != nil && e.local != nil {
+		c.shared.Withdraw(e.who.ID)
+	}
 }
 
 // welcome sends a participant the roster, and from then on the news.
@@ -185,16 +215,20 @@ func (c *conference) setMuted(e *entry, muted bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if e.who.Muted != muted {
-		e.who.Muted, c.changed, e.changed = muted, true, true
+		e.who.Muted = muted
+		c.noteChange(e)
 	}
 }
 
 func (c *conference) setSilenced(e *entry, silenced bool) {
-	if delete(c.silenced, e.who.Key); silenced {
-		c.silenced[e.who.Key] = true
+	if _, was := c.silenced[e.who.Key]; !silenced {
+		delete(c.silenced, e.who.Key)
+	} else if !was {
+		c.silenced[e.who.Key] = time.Now()
 	}
 	if e.who.Silenced != silenced {
-		e.who.Silenced, c.changed, e.changed = silenced, true, true
+		e.who.Silenced = silenced
+		c.noteChange(e)
 		e.member.SetSilenced(c.now(), silenced)
 	}
 }
@@ -207,6 +241,16 @@ func (c *conference) keyOf(id uint16) string {
 		return c.entries[i].who.Key
 	}
 	return ""
+}
+
+// tell reports false if the participant has no signalling, or is yet to be welcomed.
+func (c *conference) tell(p *participant, m *message) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if p.socket != nil {
+		p.socket.send(m)
+	}
+	return p.socket != nil
 }
 
 func (c *conference) broadcast(message signal.Message) {

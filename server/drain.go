@@ -4,17 +4,57 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"time"
+
+	"github.com/klms-voice/klms/internal/signal"
 )
 
-// Drain refuses new joins, and returns when every call has ended or ctx has.
+// A crowd that moved all at once would keep each other waiting for their handshakes.
+const (
+	movesAtOnce  = 20
+	moveInterval = 50 * time.Millisecond
+)
+
+var move = textMessage(signal.Message{Type: signal.Move})
+
+// Drain refuses new joins, moves the calls to other nodes where it can, and
+// returns when every call has ended or ctx has.
 func (s *Server) Drain(ctx context.Context) {
 	s.mu.Lock()
 	s.draining = true
 	s.noteIdle()
 	s.mu.Unlock()
-	select {
-	case <-s.drained.Done():
-	case <-ctx.Done():
+	if s.node != nil {
+		s.node.Drain()
+	}
+	asked := map[*participant]bool{}
+	for {
+		s.moveSome(asked)
+		select {
+		case <-time.After(moveInterval):
+		case <-s.drained.Done():
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// moveSome asks a few more clients to go to another node, if one would take them.
+func (s *Server) moveSome(asked map[*participant]bool) {
+	if s.node == nil || !s.node.Connected() {
+		return
+	}
+	if _, ready := s.node.Others(); ready == 0 {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	enough := len(asked) + movesAtOnce
+	for p := range s.participants {
+		if len(asked) < enough && !asked[p] && p.conference.tell(p, move) {
+			asked[p] = true
+		}
 	}
 }
 
@@ -53,5 +93,8 @@ func (s *Server) close() error {
 	}
 	s.mu.Unlock()
 	s.running.Wait()
+	if s.node != nil {
+		s.node.Close()
+	}
 	return s.endpoint.Close()
 }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/klms-voice/klms/internal/signal"
 )
@@ -13,7 +14,11 @@ const (
 	unsilence action = "unsilence"
 	remove    action = "remove"
 	hangUp    action = "hang-up"
-	closeRoom action = "close" // of everyone in the room
+	// These concern everyone in the room.
+	closeRoom action = "close"
+	describe  action = "describe"
+	// listRooms names no room.
+	listRooms action = "list"
 )
 
 func silenceAction(on bool) action {
@@ -26,33 +31,83 @@ func silenceAction(on bool) action {
 // An order is something to be done to a participant, by whichever node has it.
 type order struct {
 	Action action `json:"action"`
-	Room   string `json:"room"`
+	Room   string `json:"room,omitempty"`
 	Key    string `json:"key,omitempty"`
 }
 
+func (o order) concernsAll() bool {
+	return o.Action == closeRoom || o.Action == describe || o.Action == listRooms
+}
+
+// An outcome is what one node, or all of them together, made of an order.
+type outcome struct {
+	Found        bool           `json:"found,omitempty"`
+	Rooms        map[string]int `json:"rooms,omitempty"` // how many are in each
+	Participants []description  `json:"participants,omitempty"`
+	partial      bool           // a node could not be asked
+}
+
+func (o outcome) failure() error {
+	if o.partial {
+		return refusal{signal.Unreachable, "Not every node of the cluster answered. Try again."}
+	}
+	return refusal{signal.NotFound, "There is no such room or participant."}
+}
+
 // command carries out an order. It returns a refusal if there is no such participant.
-func (s *Server) command(_ context.Context, o order) error {
-	if !s.obey(o) {
-		return refusal{signal.NotFound, "There is no such room or participant."}
+func (s *Server) command(ctx context.Context, o order) error {
+	result := s.obeyEverywhere(ctx, o)
+	if !result.Found || result.partial && o.concernsAll() {
+		return result.failure()
 	}
 	return nil
 }
 
-// obey carries out an order on this node, and reports whether it concerned anyone here.
-func (s *Server) obey(o order) (found bool) {
+func (s *Server) obeyEverywhere(ctx context.Context, o order) outcome {
+	all := s.obey(o)
+	if s.node == nil || all.Found && !o.concernsAll() {
+		return all
+	}
+	answers, complete := s.node.Ask(ctx, encodeJSON(o))
+	all.partial = !complete
+	for _, answer := range answers {
+		var one outcome
+		if json.Unmarshal(answer, &one) != nil {
+			all.partial = true
+			continue
+		}
+		all.Found = all.Found || one.Found
+		all.Participants = append(all.Participants, one.Participants...)
+		for name, size := range one.Rooms {
+			all.Rooms[name] += size
+		}
+	}
+	return all
+}
+
+// obey carries out an order on this node.
+func (s *Server) obey(o order) outcome {
+	result := outcome{Rooms: map[string]int{}}
 	s.mu.Lock()
 	c := s.conferences[o.Room]
+	if o.Action == listRooms {
+		for p := range s.participants {
+			if p.joined.Load() && p.ctx.Err() == nil {
+				result.Rooms[p.Room]++
+			}
+		}
+	}
 	s.mu.Unlock()
 	if c == nil {
-		return false
+		return result
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, e := range c.entries {
-		if e.local == nil || e.who.Key != o.Key && o.Action != closeRoom {
+		if e.local == nil || e.who.Key != o.Key && !o.concernsAll() {
 			continue
 		}
-		found = true
+		result.Found = true
 		switch o.Action {
 		case silence, unsilence:
 			c.setSilenced(e, o.Action == silence)
@@ -62,7 +117,10 @@ func (s *Server) obey(o order) (found bool) {
 			e.local.end(refusal{signal.RoomClosed, "The room was closed."})
 		case hangUp:
 			e.local.end(errHungUp)
+		case describe:
+			result.Participants = append(result.Participants, e.local.describe())
+		default: // from a newer node
 		}
 	}
-	return found
+	return result
 }

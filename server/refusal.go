@@ -21,7 +21,7 @@ var (
 func (r refusal) message() signal.Message {
 	m := signal.Message{Type: signal.Error, Code: r.code, Reason: r.reason}
 	switch r.code {
-	case signal.MediaFailed, signal.ServerFull, signal.TooManyJoins, signal.Draining:
+	case signal.MediaFailed, signal.ServerFull, signal.TooManyJoins, signal.Draining, signal.Unreachable:
 		m.Retry = true
 	}
 	return m
@@ -39,7 +39,7 @@ func (r refusal) status() int {
 		return http.StatusRequestEntityTooLarge
 	case signal.TooManyJoins:
 		return http.StatusTooManyRequests
-	case signal.RoomFull, signal.ServerFull, signal.Draining:
+	case signal.RoomFull, signal.ServerFull, signal.Draining, signal.Unreachable:
 		return http.StatusServiceUnavailable
 	default:
 		return http.StatusBadRequest

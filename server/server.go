@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
+	"github.com/klms-voice/klms/internal/cluster"
 	"github.com/klms-voice/klms/internal/room"
 	"github.com/klms-voice/klms/internal/rtc"
 	"github.com/klms-voice/klms/internal/signal"
@@ -89,6 +91,8 @@ type Server struct {
 	log      *zap.Logger
 	metrics  metrics
 	endpoint *rtc.Endpoint
+	node     *cluster.Node // nil without a cluster
+	name     string
 	routes   *http.ServeMux
 	epoch    time.Time
 	running  sync.WaitGroup
@@ -103,6 +107,7 @@ type Server struct {
 	drained      context.Context // ends when draining has left nobody to wait for
 	setDrained   context.CancelFunc
 
+	counters                               room.Counters
 	packetsIn, packetsRejected, packetsOut atomic.Int64
 }
 
@@ -124,6 +129,11 @@ func New(config Config) (*Server, error) {
 	if s.endpoint, err = rtc.NewServer(config.MediaPort, s.takesMediaFrom, s.log.Named("pion")); err != nil {
 		return nil, err
 	}
+	hostname, _ := os.Hostname() // the port alone will do
+	s.name = fmt.Sprintf("%s:%d", hostname, s.MediaPort())
+	if err := s.joinCluster(); err != nil {
+		return nil, errors.Join(err, s.endpoint.Close())
+	}
 	s.drained, s.setDrained = context.WithCancel(context.Background())
 	s.closed = sync.OnceValue(s.close)
 	s.metrics = s.newMetrics()
@@ -133,6 +143,7 @@ func New(config Config) (*Server, error) {
 	s.routes.HandleFunc("GET /r/{room}"+signal.AccessSuffix, s.serveAccess)
 	s.routes.HandleFunc("OPTIONS /r/{room}"+signal.AccessSuffix, s.serveAccess)
 	s.routes.HandleFunc("GET /r/{room}"+signal.SocketSuffix, s.serveSocket)
+	s.routeAdmin()
 	if config.Page != nil {
 		s.routes.Handle("/", config.Page)
 	}

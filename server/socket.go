@@ -33,12 +33,14 @@ type message struct {
 	data []byte
 }
 
-func textMessage(m signal.Message) *message {
-	data, err := json.Marshal(m)
+func textMessage(m signal.Message) *message { return &message{websocket.MessageText, encodeJSON(m)} }
+
+func encodeJSON(value any) []byte {
+	data, err := json.Marshal(value)
 	if err != nil {
-		panic(err) // the server's messages hold only strings and integers
+		panic(err) // the server's messages hold only strings and finite numbers
 	}
-	return &message{websocket.MessageText, data}
+	return data
 }
 
 // A socket is a client's WebSocket behind bounded queues, so that a slow or

@@ -89,6 +89,7 @@ const (
 	ServerFull   = "server-full"
 	TooManyJoins = "too-many-joins"
 	Draining     = "draining"
+	Unreachable  = "unreachable"
 )
 
 // The rights of a participant.
