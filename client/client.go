@@ -35,6 +35,12 @@ type (
 	Impairment = link.Config
 	// A Participant is someone in the room.
 	Participant = signal.Participant
+	// SenderStats counts what a Client has sent.
+	SenderStats = pipeline.SenderStats
+	// ReceiverStats counts what a Client has received.
+	ReceiverStats = pipeline.ReceiverStats
+	// TalkerStats describes what one talker is playing now.
+	TalkerStats = pipeline.TalkerStats
 )
 
 // Options configure a Client. The zero value suits a conversation.
@@ -63,9 +69,9 @@ type Options struct {
 
 // Stats describes a call.
 type Stats struct {
-	Sent     pipeline.SenderStats
-	Received pipeline.ReceiverStats
-	Talkers  []pipeline.TalkerStats // those being heard
+	Sent     SenderStats
+	Received ReceiverStats
+	Talkers  []TalkerStats // those being heard
 
 	Reconnects int
 	// Interruption is why the Client is without a connection now, or nil.

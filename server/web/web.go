@@ -91,6 +91,7 @@ func serveFile(name string, content []byte) http.HandlerFunc {
 	etag := fmt.Sprintf(`"%.8x"`, sha256.Sum256(content))
 	plainName, gzipped := strings.CutSuffix(name, ".gz")
 	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Access-Control-Allow-Origin", "*") // another site's page may import the module
 		w.Header().Set("Cache-Control", "no-cache")
 		w.Header().Set("Content-Type", contentTypes[path.Ext(plainName)])
 		w.Header().Set("ETag", etag)

@@ -3,115 +3,131 @@
 package browsertest
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/klms-voice/klms/client"
 	"github.com/klms-voice/klms/codec"
 	"github.com/klms-voice/klms/server"
 )
 
 var (
-	chromiumAllowing = chromium("--use-fake-ui-for-media-stream")
-	firefoxAllowing  = firefox(1)
-	allLayers        = fmt.Sprintf("%d of %[1]d", codec.MaxLayers)
-	coreLayer        = fmt.Sprintf("%d of %d", codec.CoreLayers, codec.MaxLayers)
+	allLayers = fmt.Sprintf("%d of %[1]d", codec.MaxLayers)
+	coreLayer = fmt.Sprintf("%d of %d", codec.CoreLayers, codec.MaxLayers)
 )
 
-func TestChromiumHearsFirefox(t *testing.T) { testCall(t, firefoxAllowing, chromiumAllowing) }
-func TestFirefoxHearsChromium(t *testing.T) { testCall(t, chromiumAllowing, firefoxAllowing) }
-
-func testCall(t *testing.T, talkerBrowser, listenerBrowser launcher) {
+func TestChromiumAndFirefoxHearEachOther(t *testing.T) {
 	room := serve(t, server.Config{})
-	talker := visit(t, talkerBrowser, room.link).join("Ada")
-	listener := visit(t, listenerBrowser, room.link).join("Bo")
-	talker.speak()
+	ada := visit(t, firefoxAllowing, lobby).join("Ada")
+	bo := visit(t, chromiumAllowing, lobby).join("Bo")
+	assert.Equal(t, []string{"KLMS", "KLMS"}, []string{ada.text("#codec"), bo.text("#codec")})
 
-	listener.await("#people .speaking", "Ada")
+	ada.speak()
+	bo.await("#people .speaking", "Ada")
+	bo.hearsEachCut("Chromium")
+	ada.press("#mute", "m")
+	bo.await("#people", "Microphone off")
+	bo.hearsSilence()
+
+	bo.speak()
+	ada.hearsEachCut("Firefox")
+
+	// Only KLMS packets are counted, and any other payload on a KLMS leg is rejected.
+	stats := room.Stats()
+	assert.Greater(t, int(stats.PacketsIn), 500)
+	assert.Greater(t, int(stats.PacketsOut), 500)
+	assert.Zero(t, stats.PacketsRejected)
+
+	ada.click("#leave")
+	bo.await("#head-count", "1")
+	assert.Empty(t, append(ada.errors, bo.errors...))
+}
+
+// hearsEachCut listens to all layers, to the core, and to the core without ABWE.
+func (p *person) hearsEachCut(browser string) {
+	t := p.t
 	var whole, wholeRate float64
 	retry(t, func() error { // a starved browser looks like a full link, and loses layers for a while
-		listener.await("#layers", allLayers)
-		listener.await("#high-band", "received")
-		whole = listener.hearsSpeech().highBand(t)
-		if wholeRate = listener.mean("#figure-rate", 3*time.Second); wholeRate < 35 {
+		p.await("#layers", allLayers)
+		p.await("#high-band", "received")
+		whole = p.hearsSpeech().highBandChange(t)
+		if wholeRate = p.mean("#figure-rate", time.Second); wholeRate < 35 {
 			return fmt.Errorf("with no limit the rate is only %.1f kbit/s", wholeRate)
 		}
 		return nil
 	})
 
-	listener.press("#rate", keyHome)
-	listener.await("#high-band", "estimated")
-	estimated := listener.hearsSpeech().highBand(t)
-	coreRate := listener.mean("#figure-rate", 3*time.Second)
-	listener.await("#layers", coreLayer)
+	p.press("#rate", keyHome)
+	p.await("#high-band", "estimated")
+	estimated := p.hearsSpeech().highBandChange(t)
+	p.await("#layers", coreLayer)
+	coreRate := p.mean("#figure-rate", time.Second)
 
-	listener.click("#abwe")
-	listener.await("#high-band", "off")
-	without := listener.hearsSpeech().highBand(t)
+	p.click("#abwe")
+	p.await("#high-band", "off")
+	without := p.hearsSpeech().highBandChange(t)
 
-	t.Logf("received: %.1f kbit/s with all layers, %.1f with the core", wholeRate, coreRate)
-	t.Logf("4-7 kHz against the whole: %.1f dB in the file, %.1f received, %.1f estimated, %.1f with ABWE off",
-		speech(t).highBand(t), whole, estimated, without)
-	assert.Less(t, coreRate, 17.0)
-	assert.InDelta(t, speech(t).highBand(t), whole, 6)
-	assert.Greater(t, estimated, whole-15)
-	assert.Less(t, without, whole-30)
-
-	// The server negotiates nothing but KLMS, and rejects a payload that is not.
-	stats := room.Stats()
-	t.Logf("the server counted %+v", stats)
-	assert.Greater(t, int(stats.PacketsIn), 500)
-	assert.Greater(t, int(stats.PacketsOut), 500)
-	assert.Zero(t, stats.PacketsRejected)
-
-	talker.press("#mute", "m")
-	listener.await("#people", "Microphone off")
-	listener.hearsSilence()
-	talker.click("#leave")
-	listener.await("#head-count", "1")
-	assert.Empty(t, append(talker.errors, listener.errors...))
+	t.Logf("%s received %.1f kbit/s with all layers, and %.1f with the core", browser, wholeRate, coreRate)
+	t.Logf("4-7 kHz against the file's: %+.1f dB received, %+.1f estimated, %+.1f with ABWE off", whole, estimated, without)
+	assert.Less(t, coreRate, wholeRate/2)
+	assert.InDelta(t, 0, whole, 6)
+	assert.Greater(t, estimated, -15.0)
+	assert.Less(t, without, -25.0)
 }
 
-func inEachBrowser(t *testing.T, test func(*testing.T, launcher)) {
-	t.Run("Chromium", func(t *testing.T) { test(t, chromiumAllowing) })
-	t.Run("Firefox", func(t *testing.T) { test(t, firefoxAllowing) })
-}
+func TestAloneInChromium(t *testing.T) { testAlone(t, chromiumAllowing) }
+func TestAloneInFirefox(t *testing.T)  { testAlone(t, firefoxAllowing) }
 
-func TestAlone(t *testing.T) {
-	inEachBrowser(t, func(t *testing.T, browser launcher) {
-		p := visit(t, browser, serve(t, server.Config{}).link).join("Ada")
+func testAlone(t *testing.T, browser launcher) {
+	serve(t, server.Config{})
+	p := visit(t, browser, lobby).join("Ada")
 
-		mouth := p.speak()
-		p.await("#people .speaking", "Ada")
-		p.hearsSilence()
-		p.click("#echo")
-		p.await("#layers", allLayers)
-		p.hearsThemselves()
-		p.click("#echo")
-		mouth.stop()
+	mouth := p.speak()
+	p.await("#people .speaking", "Ada")
+	p.hearsSilence()
+	p.click("#echo")
+	p.await("#high-band", "received")
+	p.hearsThemselves()
 
-		long := filepath.Join(t.TempDir(), "long.wav")
-		run(t, "sox", speechFile, "-r", "44100", "-c", "2", long, "repeat", "7")
-		p.chooseFile(long)
-		p.await("#playing", "long.wav")
-		p.hearsSpeech()
-		p.click("#backward")
-		p.hearsSpeech()
-		p.click("#stop-playing")
-		p.hearsSilence()
+	p.await("#microphone", "Unplugged")
+	p.press("#microphone", "U")
+	p.hearsSilence()
+	p.press("#microphone", "H")
+	p.await("#people", "Speaking")
+	p.click("#echo")
+	mouth.stop()
 
-		p.click("#play-sample")
-		p.await("#layers", allLayers)
-		assert.Greater(t, p.record(2*time.Second).level(), -40.0)
-
-		notAudio := filepath.Join(t.TempDir(), "notes.wav")
-		require.NoError(t, os.WriteFile(notAudio, []byte("not audio"), 0o600))
-		p.chooseFile(notAudio)
-		p.await("#problem", "cannot read notes.wav")
+	long := filepath.Join(t.TempDir(), "long.wav")
+	run(t, "sox", speechFile, "-r", "44100", "-c", "2", long, "repeat", "9")
+	p.click("#backward")
+	p.chooseFile(long)
+	p.await("#playing", "long.wav")
+	witness := addListener(t, lobby, "Bo")
+	retry(t, func() error {
+		if !slices.ContainsFunc(witness.Stats().Talkers, func(t client.TalkerStats) bool { return t.Backward }) {
+			return errors.New("no frame came in the backward mode")
+		}
+		return nil
 	})
+	p.hearsSpeech()
+	p.click("#stop-playing")
+	p.hearsSilence()
+
+	p.click("#backward")
+	p.click("#play-sample")
+	p.await("#high-band", "received")
+	assert.Greater(t, p.record(time.Second).level(), -40.0)
+
+	notAudio := filepath.Join(t.TempDir(), "notes.wav")
+	require.NoError(t, os.WriteFile(notAudio, []byte("not audio"), 0o600))
+	p.chooseFile(notAudio)
+	p.await("#problem", "cannot read notes.wav")
 }

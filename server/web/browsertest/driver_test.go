@@ -21,24 +21,29 @@ type object = map[string]any
 
 // A driver controls one browser by WebDriver BiDi, which both speak.
 type driver struct {
-	t      *testing.T
+	t      testing.TB
 	socket *websocket.Conn
 	lastID int
 	errors []string // from the console, and uncaught
 }
 
 // A launcher starts a browser with no flags or preferences that change how it makes calls.
-type launcher func(t *testing.T, env []string) *driver
+type launcher func(t testing.TB, env []string) *driver
+
+var (
+	chromiumAllowing = chromium("--use-fake-ui-for-media-stream")
+	firefoxAllowing  = firefox(1)
+)
 
 func chromium(extraFlags ...string) launcher {
-	return func(t *testing.T, env []string) *driver {
+	return func(t testing.TB, env []string) *driver {
 		t.Helper()
 		binary, err := exec.LookPath("chromium")
 		require.NoError(t, err)
 		port := freePort(t)
 		start(t, env, "chromedriver", "--port="+port)
 		request, err := json.Marshal(object{"capabilities": object{"alwaysMatch": object{
-			"webSocketUrl": true,
+			"webSocketUrl": true, "acceptInsecureCerts": true,
 			// The namespace makes us root, and Chromium's sandbox refuses root.
 			"goog:chromeOptions": object{"binary": binary, "args": append([]string{"--headless", "--no-sandbox", "--disable-gpu", "--hide-scrollbars"}, extraFlags...)},
 		}}})
@@ -64,19 +69,19 @@ func chromium(extraFlags ...string) launcher {
 
 // firefox answers the microphone prompt by a preference: 1 allows and 2 refuses.
 func firefox(microphone int) launcher {
-	return func(t *testing.T, env []string) *driver {
+	return func(t testing.TB, env []string) *driver {
 		t.Helper()
 		profile, port := t.TempDir(), freePort(t)
 		preferences := fmt.Appendf(nil, `user_pref("permissions.default.microphone", %d);`, microphone)
 		require.NoError(t, os.WriteFile(filepath.Join(profile, "user.js"), preferences, 0o600))
 		start(t, env, "firefox-esr", "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port", port)
 		d := dial(t, "ws://127.0.0.1:"+port+"/session")
-		d.send("session.new", object{"capabilities": object{}}, nil)
+		d.send("session.new", object{"capabilities": object{"alwaysMatch": object{"acceptInsecureCerts": true}}}, nil)
 		return d
 	}
 }
 
-func dial(t *testing.T, url string) *driver {
+func dial(t testing.TB, url string) *driver {
 	t.Helper()
 	d := &driver{t: t}
 	retry(t, func() (err error) {

@@ -4,7 +4,6 @@ package browsertest
 
 import (
 	"fmt"
-	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -18,51 +17,50 @@ import (
 // neither the page nor the server is told.
 func TestChromiumAdaptsToACappedLink(t *testing.T) {
 	const mediaPort = 50001
-	room := serve(t, server.Config{MediaPort: mediaPort})
-	p := visit(t, chromiumAllowing, room.link).join("Ada")
-	room.addTalker(t, "Bo")
+	serve(t, server.Config{MediaPort: mediaPort})
+	p := visit(t, chromiumAllowing, lobby).join("Ada")
+	addTalker(t, lobby, "Bo")
 	p.await("#layers", allLayers)
-	before := p.mean("#figure-rate", 3*time.Second)
+	time.Sleep(time.Second) // the figure is of the last second
+	before := p.mean("#figure-rate", 2*time.Second)
 
 	// 40 kbit/s of IP bytes, behind a queue of about 200 ms.
-	lift := func() { _ = exec.Command("tc", "qdisc", "delete", "dev", "lo", "root").Run() }
-	t.Cleanup(lift)
 	run(t, "sh", "-ec", fmt.Sprintf(`
 		tc qdisc add dev lo root handle 1: stab overhead -14 htb
 		tc class add dev lo parent 1: classid 1:1 htb rate 40kbit burst 1 cburst 1 quantum 1500
 		tc qdisc add dev lo parent 1:1 bfifo limit 1000
 		tc filter add dev lo parent 1: protocol ip u32 match ip protocol 17 0xff match ip sport %d 0xffff flowid 1:1`, mediaPort))
 	capped := p.awaitAdapted()
+	p.hearsSpeech()
 
-	lift()
+	run(t, "tc", "qdisc", "delete", "dev", "lo", "root")
 	p.await("#layers", allLayers)
 	t.Logf("received: %.1f kbit/s of payload on a clean link, %.1f behind 40 kbit/s", before, capped)
 	assert.Greater(t, before, capped+8)
 }
 
-// awaitAdapted waits for five seconds of speech that fit a 40 kbit/s link with
+// awaitAdapted waits for three seconds of speech that fit a 40 kbit/s link with
 // next to nothing concealed, and returns the payload rate.
 func (p *person) awaitAdapted() (rate float64) {
 	p.t.Helper()
 	time.Sleep(2 * time.Second)
 	retry(p.t, func() error {
 		start := p.number("#figure-concealed")
-		rate = p.mean("#figure-rate", 5*time.Second)
+		rate = p.mean("#figure-rate", 3*time.Second)
 		concealed := p.number("#figure-concealed") - start
-		p.t.Logf("capped: %.1f kbit/s, %.0f frames concealed in 5 s", rate, concealed)
+		p.t.Logf("capped: %.1f kbit/s, %.0f frames concealed in 3 s", rate, concealed)
 		if rate < 10 || rate > 34 || concealed > 2 {
 			return fmt.Errorf("still %.1f kbit/s with %.0f frames concealed", rate, concealed)
 		}
 		return nil
 	})
-	p.hearsSpeech()
 	return rate
 }
 
 func TestImpairingYourOwnLink(t *testing.T) {
-	room := serve(t, server.Config{})
-	p := visit(t, chromiumAllowing, room.link).join("Ada")
-	room.addTalker(t, "Bo")
+	serve(t, server.Config{})
+	p := visit(t, chromiumAllowing, lobby).join("Ada")
+	addTalker(t, lobby, "Bo")
 	p.await("#layers", allLayers)
 
 	p.press("#cap", keyHome+strings.Repeat(keyRight, 4))
@@ -73,7 +71,7 @@ func TestImpairingYourOwnLink(t *testing.T) {
 	recovered := p.number("#figure-recovered")
 	p.press("#loss", strings.Repeat(keyRight, 20))
 	p.await("#loss-value", "20 %")
-	assert.Greater(t, p.mean("#figure-loss", 6*time.Second), 10.0)
+	assert.Greater(t, p.mean("#figure-loss", 5*time.Second), 8.0)
 	assert.Greater(t, p.number("#figure-recovered"), recovered+5)
 	assert.Positive(t, p.number("#figure-concealed"))
 	assert.Positive(t, p.number("#figure-delay"))

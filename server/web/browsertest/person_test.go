@@ -3,9 +3,7 @@
 package browsertest
 
 import (
-	"errors"
 	"fmt"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -13,61 +11,33 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/klms-voice/klms/client"
-	"github.com/klms-voice/klms/codec"
-	"github.com/klms-voice/klms/internal/sample"
-	"github.com/klms-voice/klms/server"
-	"github.com/klms-voice/klms/server/web"
 )
 
 // WebDriver's codes for keys.
 const (
+	keyTab   = "\uE004"
 	keyEnter = "\uE007"
 	keyEnd   = "\uE010"
 	keyHome  = "\uE011"
 	keyRight = "\uE014"
 )
 
-type room struct {
-	*server.Server
-	link string
-}
-
-func serve(t *testing.T, config server.Config) room {
-	t.Helper()
-	config.Page = web.Handler()
-	s, err := server.New(config)
-	require.NoError(t, err)
-	front := httptest.NewServer(s)
-	t.Cleanup(func() {
-		_ = s.Close()
-		front.Close()
-	})
-	return room{s, strings.Replace(front.URL, "127.0.0.1", "localhost", 1) + "/r/lobby"}
-}
-
-// addTalker has a Go client say the speech file over and over.
-func (r room) addTalker(t *testing.T, name string) {
-	t.Helper()
-	talker, err := client.Dial(t.Context(), r.link, client.Options{Name: name})
-	require.NoError(t, err)
-	t.Cleanup(talker.Close)
-	voice := sample.NewLoop(speech(t), 0)
-	go func() { _ = talker.Play(t.Context(), voice) }() // it ends with the call
-}
-
 // A person uses the page by mouse and keyboard, and has a sound card to themselves.
 type person struct {
 	*driver
 	*soundCard
-	t   *testing.T
+	t   testing.TB
 	tab string
 }
 
-func visit(t *testing.T, launch launcher, link string) *person {
+func visit(t testing.TB, launch launcher, link string) *person {
+	t.Helper()
+	return sitDown(t, launch).open(link)
+}
+
+// sitDown starts a browser. Its window is small, because drawing without a GPU is most of a browser's work.
+func sitDown(t testing.TB, launch launcher) *person {
 	t.Helper()
 	card := newSoundCard(t)
 	p := &person{driver: launch(t, card.env), soundCard: card, t: t}
@@ -75,9 +45,27 @@ func visit(t *testing.T, launch launcher, link string) *person {
 	p.send("browsingContext.getTree", object{}, &tree)
 	p.tab = tree.Contexts[0].Context
 	p.send("session.subscribe", object{"events": []string{"log.entryAdded"}}, nil)
-	p.resize(1200, 860)
-	p.send("browsingContext.navigate", object{"context": p.tab, "url": link, "wait": "complete"}, nil)
+	p.resize(400, 400)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("the console has %q", p.errors)
+		}
+	})
 	return p
+}
+
+func (p *person) open(link string) *person {
+	p.t.Helper()
+	for _, url := range []string{"about:blank", link} { // a change of fragment alone would load no page
+		p.send("browsingContext.navigate", object{"context": p.tab, "url": url, "wait": "complete"}, nil)
+	}
+	return p
+}
+
+// beforeEachPage runs statements ahead of a page's own.
+func (p *person) beforeEachPage(statements string) {
+	p.t.Helper()
+	p.send("script.addPreloadScript", object{"functionDeclaration": "() => {" + statements + "}"}, nil)
 }
 
 func (p *person) join(name string) *person {
@@ -131,7 +119,7 @@ func (p *person) await(selector, want string) {
 	p.t.Helper()
 	retry(p.t, func() error {
 		if got := p.text(selector); !strings.Contains(got, want) {
-			return fmt.Errorf("%s shows %q, want %q; problem %q; console %q", selector, got, want, p.text("#problem"), p.errors)
+			return fmt.Errorf("%s shows %q, want %q; problem %q", selector, got, want, p.text("#problem"))
 		}
 		return nil
 	})
@@ -187,49 +175,5 @@ func (p *person) screenshot(name string) {
 	}
 	var picture struct{ Data []byte }
 	p.send("browsingContext.captureScreenshot", object{"context": p.tab, "origin": "document"}, &picture)
-	require.NoError(p.t, os.WriteFile(filepath.Join(folder, name+".png"), picture.Data, 0o600))
-}
-
-// hearsSpeech returns a recording of the speaker that follows the speech file.
-// A busy machine can starve a browser's audio, so a spoiled one is made again.
-func (p *person) hearsSpeech() (heard recording) {
-	p.t.Helper()
-	said := speech(p.t)
-	retry(p.t, func() error {
-		heard = p.record(4 * time.Second)
-		likeness, _ := heard.match(said)
-		level := heard.level()
-		assert.Less(p.t, level, -12.0, "far louder than what was said")
-		p.t.Logf("recorded at %.0f dBFS, with a likeness of %.2f to the speech", level, likeness)
-		if likeness < 0.85 || level < -40 {
-			return fmt.Errorf("the speech was not heard; problem %q; console %q", p.text("#problem"), p.errors)
-		}
-		return nil
-	})
-	return heard
-}
-
-// hearsThemselves waits for the speaker to repeat what the microphone gets.
-func (p *person) hearsThemselves() {
-	p.t.Helper()
-	retry(p.t, func() error {
-		said, heard := p.recordBoth(4 * time.Second)
-		likeness, start := heard[codec.SampleRate:].match(said)
-		p.t.Logf("heard back after %v, with a likeness of %.2f", time.Second-start, likeness)
-		if likeness < 0.8 || start >= time.Second || heard.level() < -40 {
-			return errors.New("the speaker does not follow the microphone")
-		}
-		return nil
-	})
-}
-
-func (p *person) hearsSilence() {
-	p.t.Helper()
-	retry(p.t, func() error {
-		// Longer than any pause of the speech file.
-		if level := p.record(1500 * time.Millisecond).level(); level > -55 {
-			return fmt.Errorf("the speaker plays at %.0f dBFS, want silence", level)
-		}
-		return nil
-	})
+	require.NoError(p.t, os.WriteFile(filepath.Join(folder, name+".png"), picture.Data, 0o644))
 }

@@ -3,30 +3,30 @@
 package browsertest
 
 import (
-	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
-	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/klms-voice/klms/codec"
-	"github.com/klms-voice/klms/internal/audiofile"
 )
 
-const speechFile = "../../../internal/sample/sample.flac"
+const (
+	speechFile = "../../../internal/sample/sample.flac"
+	listenTime = 2500 * time.Millisecond
+)
 
 // A soundCard is a private PulseAudio with two channels: what is played into
 // "mouth" is on the left and is the default microphone, and the default speaker
 // is on the right.
 type soundCard struct {
-	t   *testing.T
+	t   testing.TB
 	env []string
 }
 
@@ -41,13 +41,14 @@ set-default-sink speaker
 set-default-source microphone
 `
 
-func newSoundCard(t *testing.T) *soundCard {
+func newSoundCard(t testing.TB) *soundCard {
 	t.Helper()
 	home, err := os.MkdirTemp("", "klms") //nolint:usetesting // t.TempDir is too long for a socket's path
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(home) })
 	socket, script := filepath.Join(home, "socket"), filepath.Join(home, "script")
 	require.NoError(t, os.WriteFile(script, fmt.Appendf(nil, pulseScript, socket), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(home, ".asoundrc"), []byte("pcm.!default { type pulse }"), 0o600))
 	card := &soundCard{t, []string{"HOME=" + home, "TMPDIR=" + home, "XDG_RUNTIME_DIR=" + home, "PULSE_SERVER=unix:" + socket}}
 	start(t, card.env, "pulseaudio", "-n", "--file="+script, "--exit-idle-time=-1", "--disable-shm", "--realtime=no", "--high-priority=no")
 	retry(t, func() error {
@@ -65,90 +66,65 @@ func (c *soundCard) speak() *process {
 // record returns what the speaker plays next.
 func (c *soundCard) record(d time.Duration) recording {
 	c.t.Helper()
-	_, heard := c.recordBoth(d)
+	return c.recordDuring(d, func() {})
+}
+
+// recordDuring also acts, once the recording has begun.
+func (c *soundCard) recordDuring(d time.Duration, act func()) recording {
+	c.t.Helper()
+	_, heard := c.recordBoth(d, act)
 	return heard
 }
 
-func (c *soundCard) recordBoth(d time.Duration) (said, heard recording) {
+func (c *soundCard) recordBoth(d time.Duration, act func()) (said, heard recording) {
 	c.t.Helper()
 	stereo := make([]int16, 2*int(d.Seconds()*codec.SampleRate))
-	recorder := exec.Command("parec", "--device=air.monitor", "--rate=16000", "--channels=2", "--format=s16le", "--latency-msec=100")
-	recorder.Env = append(os.Environ(), c.env...)
-	output, err := recorder.StdoutPipe()
-	require.NoError(c.t, err)
-	require.NoError(c.t, recorder.Start())
-	err = binary.Read(output, binary.LittleEndian, stereo)
-	_ = recorder.Process.Kill()
-	_ = recorder.Wait()
-	require.NoError(c.t, err)
+	recorder := start(c.t, c.env, "parec", "--device=air.monitor", "--rate=16000", "--channels=2", "--format=s16le", "--latency-msec=100")
+	defer recorder.stop()
+	awaitBytes := func(n int) {
+		retry(c.t, func() error {
+			if len(recorder.output()) < n {
+				return errors.New("PulseAudio records nothing")
+			}
+			return nil
+		})
+	}
+	awaitBytes(1)
+	act()
+	awaitBytes(2 * len(stereo))
+	require.NoError(c.t, binary.Read(strings.NewReader(recorder.output()), binary.LittleEndian, stereo))
 	for i := 0; i < len(stereo); i += 2 {
 		said, heard = append(said, stereo[i]), append(heard, stereo[i+1])
 	}
 	return said, heard
 }
 
-// A recording is 16 kHz mono.
-type recording []int16
-
-func speech(t *testing.T) recording {
-	t.Helper()
-	pcm, err := audiofile.ReadAll(speechFile)
-	require.NoError(t, err)
-	return pcm
+// hearsSpeech returns a recording of the speaker that follows the speech file.
+// A busy machine can starve a browser's audio, so a spoiled one is made again.
+func (c *soundCard) hearsSpeech() (heard recording) {
+	c.t.Helper()
+	retry(c.t, func() error {
+		heard = c.record(listenTime)
+		return heard.isSpeech(c.t)
+	})
+	return heard
 }
 
-// level is in dB below full scale.
-func (r recording) level() float64 {
-	energy := 1e-3
-	for _, s := range r {
-		energy += float64(s) * float64(s)
-	}
-	return 10 * math.Log10(energy/float64(len(r))/(1<<30))
-}
-
-// highBand is the level at 4-7 kHz against the whole, in dB. It starts a little
-// above 4 kHz, where the low band's own filter has ended.
-func (r recording) highBand(t *testing.T) float64 {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "recording.wav")
-	require.NoError(t, audiofile.WriteAll(path, r))
-	raw, err := exec.Command("sox", "-D", path, "-t", "raw", "-L", "-", "sinc", "-t", "100", "4400-7000").Output()
-	require.NoError(t, err)
-	band := make(recording, len(raw)/2)
-	require.NoError(t, binary.Read(bytes.NewReader(raw), binary.LittleEndian, []int16(band)))
-	return band.level() - r.level()
-}
-
-// match finds the stretch of the looped original whose loudness rises and falls
-// most like r's. The likeness is 1 for a copy, and 0 for silence.
-func (r recording) match(original recording) (likeness float64, start time.Duration) {
-	heard, said := r.loudness(), slices.Concat(original, original).loudness()
-	for i := range len(original) / loudnessStep {
-		if c := correlation(heard, said[i:]); c > likeness {
-			likeness, start = c, time.Duration(i*loudnessStep)*time.Second/codec.SampleRate
+// hearsThemselves waits for the speaker to repeat what the microphone gets.
+func (c *soundCard) hearsThemselves() {
+	c.t.Helper()
+	retry(c.t, func() error {
+		said, heard := c.recordBoth(listenTime+time.Second, func() {})
+		likeness, start := heard[codec.SampleRate:].match(said)
+		c.t.Logf("heard back after %v, with a likeness of %.2f", time.Second-start, likeness)
+		if likeness < 0.8 || start >= time.Second || heard.level() < -40 {
+			return errors.New("the speaker does not follow the microphone")
 		}
-	}
-	return likeness, start
+		return nil
+	})
 }
 
-const (
-	loudnessWindow = 60 * codec.SampleRate / 1000
-	loudnessStep   = 5 * codec.SampleRate / 1000
-)
-
-func (r recording) loudness() (amplitudes []float64) {
-	for ; len(r) >= loudnessWindow; r = r[loudnessStep:] {
-		amplitudes = append(amplitudes, math.Pow(10, r[:loudnessWindow].level()/20))
-	}
-	return amplitudes
-}
-
-func correlation(x, y []float64) float64 {
-	var sumX, sumY, xx, yy, xy float64
-	for i := range x {
-		sumX, sumY = sumX+x[i], sumY+y[i]
-		xx, yy, xy = xx+x[i]*x[i], yy+y[i]*y[i], xy+x[i]*y[i]
-	}
-	n := float64(len(x))
-	return (n*xy - sumX*sumY) / math.Sqrt(max((n*xx-sumX*sumX)*(n*yy-sumY*sumY), 1e-12))
+func (c *soundCard) hearsSilence() {
+	c.t.Helper()
+	retry(c.t, func() error { return c.record(time.Second).isSilence() }) // longer than any pause of the speech
 }

@@ -35,7 +35,7 @@ export async function loadModule() {
 export class LayeredCodec {
   name = /** @type {const} */ ('klms');
 
-  #carrier = new Worker(new URL('carrier.js', import.meta.url), { type: 'module' });
+  #carrier = startWorker(new URL('carrier.js', import.meta.url));
   #player;
 
   /**
@@ -109,6 +109,16 @@ export class LayeredCodec {
     this.#player.port.onmessage = null;
     this.#player.disconnect();
   }
+}
+
+/**
+ * A worker must come from its page's origin, but may then import from another.
+ * @param {URL} script
+ */
+function startWorker(script) {
+  if (script.origin === location.origin) return new Worker(script, { type: 'module' });
+  const loader = new Blob([`import ${JSON.stringify(script)};`], { type: 'text/javascript' });
+  return new Worker(URL.createObjectURL(loader), { type: 'module' });
 }
 
 /** @param {number[]} numbers in the order of the Go type bridge.Status */
