@@ -15,7 +15,7 @@ const minLatency = 30 * time.Millisecond
 
 // List returns the devices of a kind.
 func List(kind Kind) ([]Device, error) {
-	if err := portaudio.Initialize(); err != nil {
+	if err := quietly(portaudio.Initialize); err != nil {
 		return nil, fmt.Errorf("PortAudio: %w", err)
 	}
 	devices, _, err := list(kind)
@@ -41,7 +41,7 @@ func list(kind Kind) (devices []Device, all []*portaudio.DeviceInfo, err error) 
 
 // Open starts the device with a number, a name or a part of one. "" is the default.
 func Open(kind Kind, wanted string) (*Stream, error) {
-	if err := portaudio.Initialize(); err != nil {
+	if err := quietly(portaudio.Initialize); err != nil {
 		return nil, fmt.Errorf("PortAudio: %w", err)
 	}
 	s, err := open(kind, wanted)

@@ -88,15 +88,15 @@ func TestFailedMediaNamesTheAddress(t *testing.T) {
 	p.await("#lobby", "Join and listen")
 }
 
-// TestTURN lets nothing reach the media port but what comes from coturn's one relay port.
+// TestTURN lets nothing reach the media port but what comes from coturn's relay ports.
 func TestTURN(t *testing.T) {
 	start(t, nil, "turnserver", "-n", "--no-cli", "--no-tls", "--no-dtls", "--log-file=stdout", "--pidfile=", "--db="+t.TempDir()+"/db",
-		"--listening-ip="+remoteAddress, "--min-port=20000", "--max-port=20009",
+		"--listening-ip="+ownAddress, "--min-port=20000", "--max-port=20009",
 		"--realm=klms", "--use-auth-secret", "--static-auth-secret=shared")
 	run(t, "nft", `table inet only { chain relayed { type filter hook input priority 0; th dport 50000 th sport != 20000-20009 drop; }; }`)
 	serve(t, server.Config{
-		Secret: secret, MediaPort: 50000, Advertise: []netip.Addr{netip.MustParseAddr(remoteAddress)},
-		TURN: []string{"turn:" + remoteAddress + "?transport=tcp"}, TURNSecret: "shared",
+		Secret: secret, MediaPort: 50000, Advertise: []netip.Addr{netip.MustParseAddr(ownAddress)},
+		TURN: []string{"turn:" + ownAddress + "?transport=tcp"}, TURNSecret: "shared",
 	})
 	p := visit(t, chromiumAllowing, invitation(t, secureBase, "", token.Talk, token.Listen)).join("Ada")
 	p.speak()

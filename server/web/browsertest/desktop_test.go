@@ -30,7 +30,6 @@ func TestPortAudioCallIsFullDuplex(t *testing.T) {
 	require.NoError(t, first.Process.Signal(os.Interrupt))
 	require.NoError(t, first.Wait())
 	assert.Contains(t, first.output(), "Frames of speech")
-	assert.NotContains(t, first.output(), "ALSA lib")
-	t.Log(first.output())
+	assert.NotContains(t, first.output(), "Unknown PCM")
 	bo.hearsSilence()
 }

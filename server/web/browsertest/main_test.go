@@ -20,7 +20,7 @@ import (
 // commandVariable names the klms command, and is set only inside a test's namespaces.
 const commandVariable = "KLMS_TEST_COMMAND"
 
-var atOnce = flag.Int("at-once", 3, "how many tests run at the same time")
+var atOnce = flag.Int("at-once", 2, "how many tests run at the same time")
 
 // Addresses in a test's own network.
 const (

@@ -3,6 +3,8 @@
 package browsertest
 
 import (
+	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -48,7 +50,8 @@ func front(t testing.TB, address string, handler http.Handler) *httptest.Server 
 	t.Helper()
 	listener, err := net.Listen("tcp", address)
 	require.NoError(t, err)
-	site := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler}, EnableHTTP2: true}
+	quiet := log.New(io.Discard, "", 0) // browsers drop the connections that they opened in advance
+	site := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler, ErrorLog: quiet}, EnableHTTP2: true}
 	t.Cleanup(site.Close)
 	return site
 }

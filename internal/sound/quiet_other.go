@@ -1,0 +1,5 @@
+//go:build portaudio && !linux
+
+package sound
+
+func quietly(probe func() error) error { return probe() }
