@@ -50,6 +50,20 @@ max-handshakes: 5000
 # For each IPv4 address or IPv6 /64.
 max-joins-per-minute: 3000
 
+## Gateway
+
+# Streams encoded for clients without KLMS; one that talks and listens has two. The default is 50 for each core.
+#max-transcodes: 100
+
+# Participants that send and take plain RTP, such as ffmpeg or a PBX. They need no token, and nothing is encrypted.
+#rtp-leg:
+#  - room: lobby
+#    name: Phone
+#    codec: PCMU              # opus, G722, PCMU or PCMA
+#    listen: 127.0.0.1:5004   # this server's own port for the leg
+#    from: 127.0.0.1          # the one peer that is heard; add a port to insist on it
+#    to: 127.0.0.1:6004       # where the room's mix goes
+
 ## Cluster
 
 # Nodes with the same NATS servers and the same secret share their rooms.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/klms-voice/klms/internal/cluster"
+	"github.com/klms-voice/klms/internal/gateway"
 	"github.com/klms-voice/klms/internal/room"
 	"github.com/klms-voice/klms/internal/signal"
 	"github.com/klms-voice/klms/rtpcodec"
@@ -39,6 +40,7 @@ type conference struct {
 	maxSize int
 	media   *room.Room
 	shared  *cluster.Room // nil without a cluster
+	gateway *gateway.Room
 	now     func() time.Duration
 	flush   *time.Timer
 	done    chan struct{}
@@ -73,6 +75,7 @@ func (s *Server) enter(name string) *conference {
 		}
 		c.media = room.New(options)
 		c.mu.Unlock()
+		c.gateway = s.gateway.Room(c.media)
 		s.conferences[name] = c
 		s.running.Go(c.run)
 	}

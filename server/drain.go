@@ -92,6 +92,7 @@ func (s *Server) close() error {
 		p.end(errDraining)
 	}
 	s.mu.Unlock()
+	s.setDrained()
 	s.running.Wait()
 	if s.node != nil {
 		s.node.Close()

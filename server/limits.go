@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"runtime"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -17,19 +18,25 @@ type Limits struct {
 	Participants int // on this node, joined or not
 	RoomSize     int // on all nodes together
 	Handshakes   int // participants whose audio is yet to connect
+	// Transcodes bounds the streams that are encoded for clients without KLMS, as docs/gateway.md counts them.
+	Transcodes int
 	// JoinsPerMinute holds for each IPv4 address or IPv6 /64. A minute's worth may come at once.
 	JoinsPerMinute int
 }
 
 // DefaultLimits let a load test of 2,000 clients in from one address. One address
 // cannot join fast enough to use up Handshakes before its own time out.
-var DefaultLimits = Limits{Rooms: 5000, Participants: 10000, RoomSize: 5000, Handshakes: 5000, JoinsPerMinute: 3000}
+var DefaultLimits = Limits{
+	Rooms: 5000, Participants: 10000, RoomSize: 5000, Handshakes: 5000, JoinsPerMinute: 3000,
+	Transcodes: 50 * runtime.GOMAXPROCS(0), // about half of the CPU
+}
 
 func (l Limits) withDefaults() Limits {
 	d := DefaultLimits
 	return Limits{
 		Rooms: cmp.Or(l.Rooms, d.Rooms), Participants: cmp.Or(l.Participants, d.Participants), RoomSize: cmp.Or(l.RoomSize, d.RoomSize),
 		Handshakes: cmp.Or(l.Handshakes, d.Handshakes), JoinsPerMinute: cmp.Or(l.JoinsPerMinute, d.JoinsPerMinute),
+		Transcodes: cmp.Or(l.Transcodes, d.Transcodes),
 	}
 }
 

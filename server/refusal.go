@@ -37,6 +37,8 @@ func (r refusal) status() int {
 		return http.StatusNotFound
 	case signal.TooLarge:
 		return http.StatusRequestEntityTooLarge
+	case signal.NotSDP:
+		return http.StatusUnsupportedMediaType
 	case signal.TooManyJoins:
 		return http.StatusTooManyRequests
 	case signal.RoomFull, signal.ServerFull, signal.Draining, signal.Unreachable:

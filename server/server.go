@@ -2,7 +2,7 @@
 // forwarding of each room's loudest talkers, cut to what each listener's link carries.
 //
 // A [Server] is an http.Handler. It answers the rooms' WebSockets, which
-// docs/signalling.md describes, the admin API, /healthz and /readyz. All media
+// docs/signalling.md describes, WHIP and WHEP, the admin API, /healthz and /readyz. All media
 // uses one port number, for UDP and TCP.
 package server
 
@@ -22,6 +22,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/klms-voice/klms/internal/cluster"
+	"github.com/klms-voice/klms/internal/gateway"
 	"github.com/klms-voice/klms/internal/room"
 	"github.com/klms-voice/klms/internal/rtc"
 	"github.com/klms-voice/klms/internal/signal"
@@ -52,6 +53,8 @@ type Config struct {
 	// Talkers is how many of a room's loudest talkers are forwarded, from 1 to 8; 0 means 3.
 	Talkers int
 	Limits  Limits
+	// RTPLegs are let in without a token or encryption.
+	RTPLegs []RTPLeg
 
 	// NATS lists the URLs of NATS servers. Servers that have these and Secret in
 	// common share their rooms. NATSOptions add credentials and TLS.
@@ -80,9 +83,10 @@ type Stats struct {
 	Rooms           int
 	Participants    int
 	Handshakes      int   // participants whose audio is yet to connect
+	Transcodes      int   // streams that count towards Limits.Transcodes
 	PacketsIn       int64 // valid KLMS packets from clients
 	PacketsRejected int64 // from clients: not KLMS, malformed or too many
-	PacketsOut      int64 // KLMS packets to clients
+	PacketsOut      int64 // to clients
 }
 
 // A Server hosts rooms.
@@ -93,6 +97,7 @@ type Server struct {
 	endpoint *rtc.Endpoint
 	node     *cluster.Node // nil without a cluster
 	name     string
+	gateway  *gateway.Gateway
 	routes   *http.ServeMux
 	epoch    time.Time
 	running  sync.WaitGroup
@@ -136,6 +141,7 @@ func New(config Config) (*Server, error) {
 	}
 	s.drained, s.setDrained = context.WithCancel(context.Background())
 	s.closed = sync.OnceValue(s.close)
+	s.gateway = gateway.New(config.Limits.Transcodes, s.now)
 	s.metrics = s.newMetrics()
 
 	s.routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
@@ -144,8 +150,14 @@ func New(config Config) (*Server, error) {
 	s.routes.HandleFunc("OPTIONS /r/{room}"+signal.AccessSuffix, s.serveAccess)
 	s.routes.HandleFunc("GET /r/{room}"+signal.SocketSuffix, s.serveSocket)
 	s.routeAdmin()
+	s.routeWHIP()
 	if config.Page != nil {
 		s.routes.Handle("/", config.Page)
+	}
+	for i, leg := range config.RTPLegs {
+		if err := s.startLeg(leg); err != nil {
+			return nil, errors.Join(fmt.Errorf("RTP leg %d: %w", i+1, err), s.Close())
+		}
 	}
 	return s, nil
 }
@@ -166,8 +178,8 @@ func (s *Server) Stats() Stats {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return Stats{
-		Rooms: len(s.conferences), Participants: len(s.participants), Handshakes: s.handshakes,
-		PacketsIn: s.packetsIn.Load(), PacketsRejected: s.packetsRejected.Load(), PacketsOut: s.packetsOut.Load(),
+		Rooms: len(s.conferences), Participants: len(s.participants), Handshakes: s.handshakes, Transcodes: s.gateway.Streams(),
+		PacketsIn: s.packetsIn.Load(), PacketsRejected: s.packetsRejected.Load() + s.gateway.Rejected.Load(), PacketsOut: s.packetsOut.Load(),
 	}
 }
 

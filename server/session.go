@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
-	"time"
 
 	"github.com/coder/websocket"
 	"go.uber.org/zap"
@@ -18,9 +17,6 @@ import (
 )
 
 const (
-	// The first RTCP sender report comes early, as RFC 3550 allows.
-	firstReportAfter = time.Second
-	reportInterval   = 5 * time.Second
 	minSessionLength = 16
 	maxSessionLength = 128
 )
@@ -29,10 +25,8 @@ var ping = textMessage(signal.Message{Type: signal.Ping})
 
 // A session is a participant who came in by a WebSocket.
 type session struct {
-	*participant
-	socket     *socket
-	peer       *rtc.Peer
-	uplinkPlan rtpcodec.Plan // used only by receiveMedia
+	call
+	socket *socket
 }
 
 func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
@@ -52,7 +46,8 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		p.leave(err)
 		return
 	}
-	session := &session{participant: p, socket: newSocket(conn, p.end)}
+	session := &session{call: call{participant: p}, socket: newSocket(conn, p.end)}
+	session.onPlan = func(plan rtpcodec.Plan) { session.socket.send(&message{websocket.MessageBinary, plan.Append(nil)}) }
 	var pumps sync.WaitGroup
 	pumps.Go(func() { session.socket.read(p.ctx) })
 	pumps.Go(func() { session.socket.write(p.ctx) })
@@ -60,9 +55,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	p.unlist()
 	// The reason goes out before the media stops, or the client would take a removal for a fault and come back.
 	session.socket.close(p.ctx, context.Cause(p.ctx))
-	if session.peer != nil {
-		_ = session.peer.Close() // the client may have closed it first
-	}
+	session.hangUp()
 	pumps.Wait()
 	p.leave(nil)
 }
@@ -73,22 +66,16 @@ func (s *session) run() error {
 	if err != nil {
 		return err
 	}
-	if s.peer, err = s.server.endpoint.NewPeer(s.receiveMedia); err != nil {
-		return err
-	}
-	answer, err := s.peer.Answer(s.ctx, join.SDP, s.candidates)
+	offer, err := rtc.ParseOffer(join.SDP)
 	if err != nil {
 		return badOffer(err)
 	}
-	if err := s.join(join.Name, join.Session, s.sendMedia); err != nil {
+	answer, err := s.answer(offer, join.Name, join.Session)
+	if err != nil {
 		return err
 	}
 	s.conference.welcome(s.participant, s.socket, answer)
-	return s.serve()
-}
-
-func badOffer(err error) error {
-	return refusal{signal.BadOffer, fmt.Sprintf("The server cannot use the offer: %.200s.", err)}
+	return s.serve(s.socket.incoming, s.handle, func() { s.socket.send(ping) })
 }
 
 func (s *session) awaitJoin() (join signal.Message, err error) {
@@ -104,34 +91,6 @@ func (s *session) awaitJoin() (join signal.Message, err error) {
 		return join, refusal{signal.BadMessage, fmt.Sprintf("A session is %d to %d random characters.", minSessionLength, maxSessionLength)}
 	}
 	return join, nil
-}
-
-func (s *session) serve() error {
-	connected := s.peer.Connected()
-	timer := time.NewTimer(reportInterval)
-	defer timer.Stop()
-	for {
-		select {
-		case m := <-s.socket.incoming:
-			if err := s.handle(m); err != nil {
-				return err
-			}
-		case <-connected:
-			connected = nil
-			s.connect(rtpcodec.MimeType)
-			timer.Reset(firstReportAfter)
-		case <-timer.C:
-			s.socket.send(ping)
-			if err := s.peer.SendReport(time.Now(), rtpcodec.Timestamp(s.server.now())); err != nil {
-				s.log().Debug("cannot send a sender report", zap.Error(err))
-			}
-			timer.Reset(reportInterval)
-		case <-s.peer.Ended():
-			return errMediaLost
-		case <-s.ctx.Done():
-			return s.ctx.Err()
-		}
-	}
 }
 
 func (s *session) handle(m message) error {
@@ -154,10 +113,13 @@ func (s *session) handle(m message) error {
 		s.member.SetCap(request.Kbps)
 	case signal.Echo:
 		s.member.SetEcho(request.On)
+		s.chose(request.On)
 	case signal.Pin:
 		s.member.Pin(request.ID, request.On)
+		s.chose(request.On)
 	case signal.Mute:
 		s.member.Mute(request.ID, request.On)
+		s.chose(request.On)
 	case signal.Microphone:
 		s.conference.setMuted(&s.entry, request.Muted || !s.Allows(token.Talk))
 	case signal.Silence:
@@ -173,19 +135,5 @@ func (s *session) moderate(a action, id uint16) {
 	if key := s.conference.keyOf(id); key != "" && s.Allows(token.Moderate) {
 		err := s.server.command(s.ctx, order{a, s.Room, key})
 		s.log().Info("moderated", zap.String("action", string(a)), zap.String("target", key), zap.Error(err))
-	}
-}
-
-func (s *session) receiveMedia(packet rtpcodec.Packet, level uint8) {
-	if plan, ok := s.receive(packet, level); ok && plan != s.uplinkPlan {
-		s.uplinkPlan = plan
-		s.socket.send(&message{websocket.MessageBinary, plan.Append(nil)})
-	}
-}
-
-// sendMedia treats a failed write as a lost packet. A dead connection ends the session by itself.
-func (s *session) sendMedia(packet rtpcodec.Packet) {
-	if s.codec.Load() != nil && s.peer.Send(packet, rtc.NoLevel) == nil {
-		s.server.packetsOut.Add(1)
 	}
 }

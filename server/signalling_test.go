@@ -120,8 +120,8 @@ func TestBadJoinsAreToldWhy(t *testing.T) {
 		{strings.Repeat("n", 65), browserOffer, signal.BadName, "64"},
 		{"two\nlines", browserOffer, signal.BadName, "one line"},
 		{"", "not SDP", signal.BadOffer, "offer"},
-		{"", strings.ReplaceAll(browserOffer, "KLMS", "opus"), signal.BadOffer, "audio/KLMS"},
-		{"", browserOffer + "m=video 9 UDP/TLS/RTP/SAVPF 96\r\n", signal.BadOffer, "one audio section"},
+		{"", strings.NewReplacer("KLMS", "AMR", "PCMU", "GSM").Replace(browserOffer), signal.BadOffer, "audio/KLMS"},
+		{"", strings.ReplaceAll(browserOffer, "m=audio", "m=video"), signal.BadOffer, "an audio section"},
 	} {
 		if _, reply := s.join(nil, c.name, c.offer); reply.Code != c.code || !strings.Contains(reply.Reason, c.reason) {
 			t.Errorf("got %+v, want %s about %q", reply, c.code, c.reason)

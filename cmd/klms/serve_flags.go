@@ -63,6 +63,8 @@ func newSettings() *settings {
 	limit(&limits.RoomSize, initial.RoomSize, math.MaxUint16, "max-room-size", "at most `N` participants in a room")
 	limit(&limits.Handshakes, initial.Handshakes, math.MaxInt32, "max-handshakes", "at most `N` participants whose audio is yet to connect")
 	limit(&limits.JoinsPerMinute, initial.JoinsPerMinute, math.MaxInt32, "max-joins-per-minute", "at most `N` joins a minute from one address")
+	limit(&limits.Transcodes, initial.Transcodes, math.MaxInt32, "max-transcodes", "at most `N` streams encoded for clients without KLMS; the default is 50 for each core")
+	f.Var(legsValue{&c.RTPLegs}, "rtp-leg", "a plain RTP participant, as a `LEG` such as room=lobby,codec=PCMU,listen=127.0.0.1:5004,from=127.0.0.1,to=127.0.0.1:6004; repeatable")
 
 	f.Var(many(&c.NATS, parseNATS), "nats", "share rooms with the other nodes on the NATS server at `URL`; repeatable")
 	f.StringVar(&s.natsCreds, "nats-creds", "", "NATS credentials file `F`")

@@ -1,5 +1,5 @@
 // Package rtc is the WebRTC under the server and the Go client: one port,
-// and for each peer a connection with one KLMS stream each way. It keeps
+// and for each peer a connection with one audio stream each way. It keeps
 // pion/webrtc out of everything else.
 package rtc
 
@@ -17,6 +17,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/klms-voice/klms/internal/icemux"
+	"github.com/klms-voice/klms/internal/stock"
 	"github.com/klms-voice/klms/internal/udpbatch"
 	"github.com/klms-voice/klms/rtpcodec/pionv3"
 )
@@ -80,7 +81,7 @@ func NewClient() (*Endpoint, error) {
 }
 
 func (e *Endpoint) start(settings webrtc.SettingEngine) (*Endpoint, error) {
-	engine, err := newMediaEngine()
+	engine, err := e.newMediaEngine()
 	if err != nil {
 		_ = e.Close()
 		return nil, err
@@ -92,10 +93,17 @@ func (e *Endpoint) start(settings webrtc.SettingEngine) (*Endpoint, error) {
 	return e, nil
 }
 
-func newMediaEngine() (*webrtc.MediaEngine, error) {
+func (e *Endpoint) newMediaEngine() (*webrtc.MediaEngine, error) {
 	engine := new(webrtc.MediaEngine)
 	if err := pionv3.Register(engine); err != nil {
 		return nil, err
+	}
+	for i := 0; i < len(stock.Codecs) && !e.client; i++ {
+		// An answer takes the offer's payload type, so these need only differ.
+		codec := webrtc.RTPCodecParameters{RTPCodecCapability: capability(stock.Codecs[i]), PayloadType: webrtc.PayloadType(i)}
+		if err := engine.RegisterCodec(codec, webrtc.RTPCodecTypeAudio); err != nil {
+			return nil, err
+		}
 	}
 	level := webrtc.RTPHeaderExtensionCapability{URI: sdp.AudioLevelURI}
 	return engine, engine.RegisterHeaderExtension(level, webrtc.RTPCodecTypeAudio)

@@ -10,7 +10,6 @@ import (
 	"github.com/pion/webrtc/v3"
 
 	"github.com/klms-voice/klms/rtpcodec"
-	"github.com/klms-voice/klms/rtpcodec/pionv3"
 )
 
 const (
@@ -19,6 +18,7 @@ const (
 	// levelMask leaves out RFC 6464's voice flag.
 	levelMask = 0x7f
 
+	streamName = "klms"
 	// ntpEpochOffset is the seconds from 1900 to 1970.
 	ntpEpochOffset = 2208988800
 )
@@ -79,8 +79,8 @@ func (e *Endpoint) NewPeer(receive func(packet rtpcodec.Packet, level uint8)) (*
 	return p, nil
 }
 
-func (p *Peer) addTrack() (err error) {
-	if p.track, err = webrtc.NewTrackLocalStaticRTP(pionv3.Capability(), "audio", "klms"); err != nil {
+func (p *Peer) addTrack(codec webrtc.RTPCodecCapability) (err error) {
+	if p.track, err = webrtc.NewTrackLocalStaticRTP(codec, "audio", streamName); err != nil {
 		return err
 	}
 	p.sender, err = p.connection.AddTrack(p.track)
@@ -113,20 +113,27 @@ func (p *Peer) Send(packet rtpcodec.Packet, level uint8) error {
 	return nil
 }
 
-// SendReport sends an RTCP sender report, if anything has been sent. timestamp is
-// the present moment on the clock of the packets.
-func (p *Peer) SendReport(now time.Time, timestamp uint32) error {
-	ssrc := uint32(p.sender.GetParameters().Encodings[0].SSRC)
+// SendReport sends an RTCP report, if anything has been sent or there is reception to
+// tell of. timestamp is the present moment on the clock of the packets.
+func (p *Peer) SendReport(now time.Time, timestamp uint32, reception []rtcp.ReceptionReport) error {
 	p.mu.Lock()
-	report := &rtcp.SenderReport{
-		SSRC: ssrc, RTPTime: p.firstTimestamp + timestamp, PacketCount: p.packets, OctetCount: p.octets,
-		NTPTime: uint64(now.Unix()+ntpEpochOffset)<<32 | uint64(now.Nanosecond())<<32/uint64(time.Second),
-	}
+	packets, octets := p.packets, p.octets
 	p.mu.Unlock()
-	if report.PacketCount == 0 {
+	if packets == 0 && len(reception) == 0 {
 		return nil
 	}
-	return p.connection.WriteRTCP([]rtcp.Packet{report, rtcp.NewCNAMESourceDescription(ssrc, p.track.StreamID())})
+	ssrc := p.firstTimestamp // any random number does for a peer that sends nothing
+	if p.sender != nil {
+		ssrc = uint32(p.sender.GetParameters().Encodings[0].SSRC)
+	}
+	var report rtcp.Packet = &rtcp.ReceiverReport{SSRC: ssrc, Reports: reception}
+	if packets > 0 {
+		report = &rtcp.SenderReport{
+			SSRC: ssrc, RTPTime: p.firstTimestamp + timestamp, PacketCount: packets, OctetCount: octets, Reports: reception,
+			NTPTime: uint64(now.Unix()+ntpEpochOffset)<<32 | uint64(now.Nanosecond())<<32/uint64(time.Second),
+		}
+	}
+	return p.connection.WriteRTCP([]rtcp.Packet{report, rtcp.NewCNAMESourceDescription(ssrc, streamName)})
 }
 
 // Close ends the connection.

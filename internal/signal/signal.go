@@ -75,6 +75,7 @@ const (
 	Unauthorized = "unauthorized"
 	Forbidden    = "forbidden"
 	NotFound     = "not-found"
+	NotSDP       = "not-sdp"
 	TooLarge     = "too-large"
 	RoomFull     = "room-full"
 	TooFast      = "too-fast"

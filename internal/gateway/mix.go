@@ -1,0 +1,55 @@
+package gateway
+
+import (
+	"time"
+
+	"github.com/klms-voice/klms/codec"
+	"github.com/klms-voice/klms/internal/pipeline"
+	"github.com/klms-voice/klms/internal/stock"
+)
+
+// warmUpFrames bring a new encoder close to the state of the one that it takes over from.
+const warmUpFrames = 4
+
+// A mix is one encoder, and the listeners who share it.
+type mix struct {
+	codec     *stock.Codec
+	listeners []*Line
+	without   uint16        // the talker number of its one listener, or tapID if it has every talker
+	neededAt  time.Duration // when that listener was last among the talkers
+
+	mixer   pipeline.Mixer
+	encoder stock.Encoder
+	voices  []*pipeline.Talker
+	recent  [warmUpFrames][codec.FrameSamples]int16 // the newest last
+	payload []byte
+}
+
+func (m *mix) add(l *Line) { l.mix, m.listeners = m, append(m.listeners, l) }
+
+// follow goes on from another mix, so that a listener's decoder does not notice the change.
+func (m *mix) follow(other *mix) {
+	m.mixer, m.recent = other.mixer, other.recent
+	for i := range m.recent {
+		m.payload, _ = m.encoder.Encode(m.payload[:0], m.recent[i][:]) // it is not sent
+	}
+}
+
+func (m *mix) play(at time.Duration, talkers []*pipeline.Talker) {
+	m.voices = m.voices[:0]
+	for _, t := range talkers {
+		if t.ID() != m.without {
+			m.voices = append(m.voices, t)
+		}
+	}
+	copy(m.recent[:], m.recent[1:])
+	pcm := m.recent[warmUpFrames-1][:]
+	m.mixer.Mix(pcm, m.voices)
+	var err error
+	if m.payload, err = m.encoder.Encode(m.payload[:0], pcm); err != nil {
+		return // the listeners conceal it
+	}
+	for _, l := range m.listeners {
+		l.send(at, m.payload)
+	}
+}
