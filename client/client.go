@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/klms-voice/klms/codec"
+	"github.com/klms-voice/klms/internal/crew"
 	"github.com/klms-voice/klms/internal/link"
 	"github.com/klms-voice/klms/internal/pipeline"
 	"github.com/klms-voice/klms/internal/rtc"
@@ -102,7 +103,7 @@ type Client struct {
 
 	receiveMu  sync.Mutex
 	receiver   *pipeline.Receiver
-	decoders   decoders
+	decoders   crew.Crew[*pipeline.Talker]
 	renderedTo time.Duration
 
 	roster roster
@@ -184,7 +185,7 @@ func (c *Client) Close() {
 		_ = c.endpoint.Close() // nothing is left to do about it
 		c.receiveMu.Lock()
 		defer c.receiveMu.Unlock()
-		c.decoders.keep(nil)
+		c.decoders.Stop()
 	})
 }
 

@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/coder/websocket"
@@ -100,7 +99,7 @@ func (c *Client) render(at time.Duration, pcm []int16) error {
 	if c.options.NoDecode {
 		c.receiver.Read(at, pcm)
 	} else {
-		c.decoders.render(c.receiver.Prepare(at), at, len(pcm))
+		c.decoders.Run(c.receiver.Prepare(at), func(t *pipeline.Talker) { t.Render(at, len(pcm)) })
 		c.receiver.Mix(pcm)
 	}
 	c.report(at)
@@ -119,52 +118,4 @@ func (c *Client) Impair(downlink Impairment) {
 	c.receiveMu.Lock()
 	defer c.receiveMu.Unlock()
 	c.receiver.Impair(downlink)
-}
-
-// decoders runs a goroutine for each talker being heard.
-type decoders struct {
-	jobs     map[*pipeline.Talker]chan renderJob
-	rendered sync.WaitGroup
-}
-
-type renderJob struct {
-	at      time.Duration
-	samples int
-}
-
-// render returns when every talker has decoded its next samples.
-func (d *decoders) render(talkers []*pipeline.Talker, at time.Duration, samples int) {
-	d.keep(talkers)
-	d.rendered.Add(len(talkers))
-	for _, t := range talkers {
-		d.queue(t) <- renderJob{at, samples}
-	}
-	d.rendered.Wait()
-}
-
-func (d *decoders) queue(t *pipeline.Talker) chan<- renderJob {
-	if d.jobs[t] == nil {
-		if d.jobs == nil {
-			d.jobs = map[*pipeline.Talker]chan renderJob{}
-		}
-		jobs := make(chan renderJob, 1)
-		d.jobs[t] = jobs
-		go func() {
-			for job := range jobs {
-				t.Render(job.at, job.samples)
-				d.rendered.Done()
-			}
-		}()
-	}
-	return d.jobs[t]
-}
-
-// keep stops the goroutines of all other talkers.
-func (d *decoders) keep(talkers []*pipeline.Talker) {
-	for t, jobs := range d.jobs {
-		if !slices.Contains(talkers, t) {
-			close(jobs)
-			delete(d.jobs, t)
-		}
-	}
 }

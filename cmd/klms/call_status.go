@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"strings"
@@ -41,7 +42,7 @@ func (m *levelMeter) draw() string {
 
 // watch reports what happens to the call until it ends. A terminal also gets a line of levels and statistics.
 func (c *conversation) watch(ctx context.Context) error {
-	defer c.showStatus("")
+	defer showStatus(c.stderr, "")
 	ticker := time.NewTicker(statusInterval)
 	defer ticker.Stop()
 	var lastSecond client.Stats
@@ -49,7 +50,7 @@ func (c *conversation) watch(ctx context.Context) error {
 	for tick := 0; ; tick++ {
 		stats := c.client.Stats()
 		if latest := c.news(stats); latest != news && c.client.Err() == nil {
-			c.showStatus("")
+			showStatus(c.stderr, "")
 			if news = latest; news == "" {
 				latest = "The call goes on."
 			}
@@ -58,7 +59,7 @@ func (c *conversation) watch(ctx context.Context) error {
 		if tick%ratesEvery == 0 {
 			rates, lastSecond = describeRates(lastSecond, stats), stats
 		}
-		c.showStatus(fmt.Sprintf("you %s room %s %s", c.said.draw(), c.heard.draw(), rates))
+		showStatus(c.stderr, fmt.Sprintf("you %s room %s %s", c.said.draw(), c.heard.draw(), rates))
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():
@@ -89,12 +90,17 @@ func describeRates(before, now client.Stats) string {
 }
 
 // showStatus replaces a terminal's last line, and writes nothing to a file or a pipe.
-func (c *conversation) showStatus(line string) {
-	if file, ok := c.stderr.(*os.File); ok {
-		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 1 {
-			fmt.Fprintf(file, "\r%-*.*s\r", width-1, width-1, line)
-		}
+func showStatus(w io.Writer, line string) (shown bool) {
+	file, ok := w.(*os.File)
+	if !ok {
+		return false
 	}
+	width, _, err := term.GetSize(int(file.Fd()))
+	if err != nil || width < 2 {
+		return false
+	}
+	fmt.Fprintf(file, "\r%-*.*s\r", width-1, width-1, line)
+	return true
 }
 
 func (c *conversation) summarize() {

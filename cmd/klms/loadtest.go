@@ -15,6 +15,9 @@ import (
 	"github.com/klms-voice/klms/internal/loadtest"
 )
 
+// progressLogInterval spaces the lines of progress where there is no terminal.
+const progressLogInterval = 5 * time.Second
+
 type loadtestFlags struct {
 	scenario loadtest.Scenario
 	impaired loadtest.Group
@@ -144,21 +147,17 @@ func (f *loadtestFlags) measure(cmd *cobra.Command, urls []string) (*loadtest.Re
 		defer stop()
 		urls = []string{url}
 	}
-	s := f.scenario
-	bar := newProgress(cmd, s.Duration.Milliseconds())
-	defer bar.clear()
+	s, stderr := f.scenario, cmd.ErrOrStderr()
+	defer showStatus(stderr, "")
+	logged := time.Now()
 	return loadtest.Run(cmd.Context(), urls[0], s, speech, func(p loadtest.Progress) {
-		if bar.done = p.Elapsed.Milliseconds(); p.Elapsed == 0 {
-			bar.describe(fmt.Sprintf("%d of %d joined", p.Joined, s.Talkers+s.Listeners))
-		} else {
-			bar.describe(fmt.Sprintf("%.2f %% concealed", p.ConcealedPercent))
+		line := fmt.Sprintf("%d of %d clients have joined", p.Joined, s.Talkers+s.Listeners)
+		if p.Elapsed > 0 {
+			line = fmt.Sprintf("%v of %v, %.2f %% concealed", p.Elapsed.Truncate(time.Second), s.Duration, p.ConcealedPercent)
+		}
+		if !showStatus(stderr, line) && time.Since(logged) >= progressLogInterval {
+			logged = time.Now()
+			fmt.Fprintln(stderr, line)
 		}
 	})
-}
-
-// describe draws the bar with a text in place of the command's name.
-func (p *progress) describe(text string) {
-	if p.draw(); p.bar != nil {
-		p.bar.Describe(text)
-	}
 }
