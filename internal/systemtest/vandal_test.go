@@ -1,0 +1,5 @@
+//go:build system && linux
+
+package systemtest
+
+func beVandal([]string) error { return nil }
