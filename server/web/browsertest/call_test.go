@@ -95,6 +95,7 @@ func testAlone(t *testing.T, browser launcher) {
 	p.hearsSilence()
 	p.click("#echo")
 	p.await("#high-band", "received")
+	p.browser.freeze(t, 4*time.Second) // as closing a laptop does
 	p.hearsThemselves()
 
 	p.await("#microphone", "Unplugged")
@@ -130,4 +131,29 @@ func testAlone(t *testing.T, browser launcher) {
 	require.NoError(t, os.WriteFile(notAudio, []byte("not audio"), 0o600))
 	p.chooseFile(notAudio)
 	p.await("#problem", "cannot read notes.wav")
+}
+
+func TestEchoIsCancelledInChromium(t *testing.T) { testEchoIsCancelled(t, chromiumAllowing) }
+func TestEchoIsCancelledInFirefox(t *testing.T)  { testEchoIsCancelled(t, firefoxAllowing) }
+
+// testEchoIsCancelled lets the microphone hear the speaker, whose audio the browser did not decode itself.
+func testEchoIsCancelled(t *testing.T, browser launcher) {
+	serve(t, server.Config{})
+	p := visit(t, browser, lobby).join("Ada")
+	start(t, p.env, "pactl", "load-module", "module-loopback", "source=speaker.monitor", "sink=mouth", "latency_msec=40", "adjust_time=0")
+	far := newSoundCard(t)
+	klms(t, far.env, "call "+lobby, "Joined")
+	far.speak()
+	retry(t, func() error {
+		said, _ := p.recordBoth(listenTime, func() {})
+		return said.isSpeech(t)
+	})
+	retry(t, func() error {
+		said, heard := far.recordBoth(listenTime, func() {})
+		t.Logf("the echo is %.0f dB below the speech", said.level()-heard.level())
+		if heard.level() > said.level()-20 {
+			return errors.New("the far end hears itself")
+		}
+		return nil
+	})
 }

@@ -21,10 +21,11 @@ type object = map[string]any
 
 // A driver controls one browser by WebDriver BiDi, which both speak.
 type driver struct {
-	t      testing.TB
-	socket *websocket.Conn
-	lastID int
-	errors []string // from the console, and uncaught
+	t       testing.TB
+	browser *process
+	socket  *websocket.Conn
+	lastID  int
+	errors  []string // from the console, and uncaught
 }
 
 // A launcher starts a browser with no flags or preferences that change how it makes calls.
@@ -41,7 +42,7 @@ func chromium(extraFlags ...string) launcher {
 		binary, err := exec.LookPath("chromium")
 		require.NoError(t, err)
 		port := freePort(t)
-		start(t, env, "chromedriver", "--port="+port)
+		browser := start(t, env, "chromedriver", "--port="+port)
 		request, err := json.Marshal(object{"capabilities": object{"alwaysMatch": object{
 			"webSocketUrl": true, "acceptInsecureCerts": true,
 			// The namespace makes us root, and Chromium's sandbox refuses root.
@@ -63,7 +64,7 @@ func chromium(extraFlags ...string) launcher {
 			return json.NewDecoder(response.Body).Decode(&session)
 		})
 		require.Empty(t, session.Value.Message)
-		return dial(t, session.Value.Capabilities.WebSocketURL)
+		return dial(t, browser, session.Value.Capabilities.WebSocketURL)
 	}
 }
 
@@ -74,16 +75,16 @@ func firefox(microphone int) launcher {
 		profile, port := t.TempDir(), freePort(t)
 		preferences := fmt.Appendf(nil, `user_pref("permissions.default.microphone", %d);`, microphone)
 		require.NoError(t, os.WriteFile(filepath.Join(profile, "user.js"), preferences, 0o600))
-		start(t, env, "firefox-esr", "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port", port)
-		d := dial(t, "ws://127.0.0.1:"+port+"/session")
+		browser := start(t, env, "firefox-esr", "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port", port)
+		d := dial(t, browser, "ws://127.0.0.1:"+port+"/session")
 		d.send("session.new", object{"capabilities": object{"alwaysMatch": object{"acceptInsecureCerts": true}}}, nil)
 		return d
 	}
 }
 
-func dial(t testing.TB, url string) *driver {
+func dial(t testing.TB, browser *process, url string) *driver {
 	t.Helper()
-	d := &driver{t: t}
+	d := &driver{t: t, browser: browser}
 	retry(t, func() (err error) {
 		d.socket, _, err = websocket.Dial(t.Context(), url, nil) //nolint:bodyclose // Dial closes it
 		return err

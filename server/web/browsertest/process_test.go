@@ -66,6 +66,14 @@ func (p *process) await(t testing.TB, want string) {
 	})
 }
 
+// freeze stops the process and its children for a while.
+func (p *process) freeze(t testing.TB, d time.Duration) {
+	t.Helper()
+	require.NoError(t, syscall.Kill(-p.Process.Pid, syscall.SIGSTOP))
+	time.Sleep(d)
+	require.NoError(t, syscall.Kill(-p.Process.Pid, syscall.SIGCONT))
+}
+
 func (p *process) Write(b []byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

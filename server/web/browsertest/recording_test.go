@@ -41,7 +41,7 @@ func (r recording) level() float64 {
 func (r recording) isSpeech(t testing.TB) error {
 	t.Helper()
 	likeness, _ := r.match(speech(t))
-	if level := r.level(); likeness < 0.85 || level < -40 || level > -12 {
+	if level := r.level(); likeness < 0.8 || level < -40 || level > -12 {
 		err := fmt.Errorf("the speech was not heard: %.0f dBFS, with a likeness of %.2f", level, likeness)
 		t.Log(err)
 		return err

@@ -59,8 +59,10 @@ func newSoundCard(t testing.TB) *soundCard {
 }
 
 // speak says the speech file into the microphone over and over, until it is stopped.
+// It returns once the speech is under way.
 func (c *soundCard) speak() *process {
-	return start(c.t, c.env, "sh", "-c", `sox "$0" -t raw - repeat 99 | pacat --device=mouth --rate=16000 --channels=1`, speechFile)
+	defer time.Sleep(500 * time.Millisecond)
+	return start(c.t, c.env, "sh", "-c", `sox "$0" -t raw - repeat 99 | pacat --latency-msec=300 --device=mouth --rate=16000 --channels=1`, speechFile)
 }
 
 // record returns what the speaker plays next.
