@@ -14,6 +14,8 @@ const (
 	urgentExcess   = 80 * time.Millisecond
 	// ...or when no pause has come to mend it for this many frames.
 	patienceFrames = 150
+	// pauseFrames of quiet are a pause, and not a stop within a word.
+	pauseFrames = 5
 	// stretchSpacing is the least number of frames from one stretch of speech to the next.
 	stretchSpacing = 2
 	// hopelessExcess is where stretching would take too long, and frames are dropped.
@@ -28,6 +30,7 @@ type playout struct {
 	unfed     int // frames made up since then
 	concealed int // of those, in place of speech
 	offTarget int // frames for which the delay has been wrong
+	quietFor  int // frames
 	unchanged int // frames since speech was last stretched
 	delay     time.Duration
 }
@@ -45,7 +48,10 @@ func (b *Buffer) produce(at, readLength time.Duration) {
 	} else if b.paused && b.protection > 0 {
 		b.protectedAt = at // a pause has nothing to protect
 	}
-	target := min(max(spread+b.protection, b.options.MinDelay), maxDelay) + readLength + margin
+	needed := max(spread, b.options.MinDelay)
+	// Room for parity is made at leisure: speech is neither held up nor stretched for it.
+	forParity := max(min(spread+b.protection, maxDelay)-needed, 0)
+	target := min(needed, maxDelay) + forParity + readLength + margin
 	excess := b.skip(at - position(b.next) - quickest - target)
 	b.delay = target + excess
 
@@ -56,8 +62,8 @@ func (b *Buffer) produce(at, readLength time.Duration) {
 		b.audio.trim(samples(-excess))
 	case s != nil:
 		b.play(pcm, s, at)
-		b.adjust(excess)
-	case !b.paused && excess < -codec.FrameDuration/2:
+		b.adjust(excess, excess+forParity < -urgentShortage || excess > urgentExcess)
+	case !b.paused && excess+forParity < -codec.FrameDuration/2:
 		b.makeUp(pcm, nil) // the frame may yet come
 	default:
 		b.next++
@@ -126,22 +132,28 @@ func (b *Buffer) makeUp(pcm []int16, next []byte) {
 }
 
 // adjust stretches the frame just decoded towards the target delay.
-func (b *Buffer) adjust(excess time.Duration) {
+func (b *Buffer) adjust(excess time.Duration, urgent bool) {
 	quiet := b.audio.quiet() || b.paused
+	if b.quietFor++; !quiet {
+		b.quietFor = 0
+	}
 	b.unchanged++
 	if excess >= -margin/2 && excess <= slack {
 		b.offTarget = 0
 		return
 	}
 	b.offTarget++
+	inPause := b.paused || b.quietFor >= pauseFrames
+	if !inPause && !urgent && b.offTarget < patienceFrames {
+		return
+	}
 	direction := 1
 	if excess < 0 {
 		direction = -1
 	}
 	period := min(max(samples(excess.Abs()), minPeriod), maxPeriod)
 	if !quiet {
-		urgent := excess < -urgentShortage || excess > urgentExcess
-		if b.unchanged < stretchSpacing || !urgent && b.offTarget < patienceFrames {
+		if b.unchanged < stretchSpacing {
 			return
 		}
 		var likeness float64

@@ -26,6 +26,12 @@ const (
 	meanFrames = 256
 	// talkerBytes is the least that a talker needs per frame: a core of loud speech, and its block.
 	talkerBytes = 47
+
+	// A plan's parity is the best trade against refinement. With ampleBytes for a frame
+	// there is nothing to trade, so more is sent, over more layers.
+	ampleBytes  = 170
+	ampleParity = 1.5
+	ampleLayers = 4
 )
 
 // A bucket holds the bytes that a rate has allowed and that were not sent.
@@ -99,12 +105,17 @@ func (b *budget) share(talkers int) float64 {
 	return bytes/float64(talkers) - b.framing
 }
 
-// parity is as much of the wanted parity as leaves room for the side information.
-func (b *budget) parity(wanted float64, talkers int) float64 {
-	if !b.limited() {
-		return wanted
+// protection returns the parity that each of so many talkers can afford, and the layers
+// that it covers. Parity never takes the room of the side information.
+func (b *budget) protection(wanted float64, talkers int) (parity float64, layers int) {
+	share := b.share(talkers)
+	if share >= ampleBytes {
+		return min(ampleParity*wanted, maxParity), ampleLayers
 	}
-	return min(wanted, max((b.share(talkers)-b.basic)/max(b.protected, 1), 0))
+	if affordable := max((share-b.basic)/max(b.protected, 1), 0); affordable < wanted {
+		return affordable, codec.CoreLayers
+	}
+	return wanted, codec.SideLayers
 }
 
 // cut cuts one frame of one of so many talkers, whose first symbols get the given parity.

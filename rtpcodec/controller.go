@@ -1,6 +1,9 @@
 package rtpcodec
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // A Controller makes the plan for one link from its receiver's reports. The
 // zero value assumes a perfect link until it hears otherwise.
@@ -24,9 +27,8 @@ func (c *Controller) Update(now time.Duration, report Report) Plan {
 			c.loss = lossControl{}
 		}
 	}
-	c.plan.LinkKbps = c.rate.kbps()
-	c.plan.ExtraFrames = extraFrames(c.plan.LinkKbps, c.plan.ExtraFrames)
-	c.plan.Parity, c.plan.Spread = c.loss.protection(c.plan.ExtraFrames)
+	c.plan = Plan{LinkKbps: c.rate.kbps(), ExtraFrames: extraFrames(c.rate.kbps(), c.plan.ExtraFrames)}
+	c.loss.protect(&c.plan)
 	return c.plan
 }
 
@@ -51,6 +53,8 @@ const (
 	// Parity costs delay, so it starts above one rate of loss and stops below another.
 	protectAbove   = 0.004
 	unprotectBelow = 0.001
+	// settlingPackets is the time that a receiver is given to lengthen its delay for parity.
+	settlingPackets = 200
 	// burstyRun is the mean run of losses, against that of random loss, at which loss is bursty.
 	burstyRun = 1.6
 )
@@ -59,6 +63,7 @@ const (
 type lossControl struct {
 	packets, lost, bursts float64 // sums that fade
 	protecting            bool
+	protected             int // packets, since protection began
 }
 
 func (l *lossControl) update(report Report) {
@@ -67,23 +72,28 @@ func (l *lossControl) update(report Report) {
 	l.lost = max(l.lost*keep+float64(report.Lost-report.Late), 0)
 	l.bursts = min(l.bursts*keep+float64(report.Bursts), l.lost)
 	if l.protecting {
+		l.protected += report.Packets
 		l.protecting = l.lost > unprotectBelow*l.packets
 	} else {
+		l.protected = 0
 		l.protecting = l.lost > max(protectAbove*l.packets, 1)
 	}
 }
 
-func (l *lossControl) protection(extraFrames int) (parity float64, spread uint8) {
-	if !l.protecting {
-		return 0, 0
-	}
-	if extraFrames == maxExtraFrames {
-		return 1, 0b111 // waiting for a second packet would take too long
-	}
+// protect fills in the parity that suits the loss and the length of the plan's packets.
+func (l *lossControl) protect(plan *Plan) {
 	rate := l.lost / l.packets
-	if l.lost*(1-rate) > burstyRun*l.bursts {
+	switch {
+	case !l.protecting:
+	case plan.ExtraFrames == maxExtraFrames:
+		plan.Parity, plan.Spread = 1, 0b111 // waiting for a second packet would take too long
+	case plan.ExtraFrames == 0 && l.protected < settlingPackets:
+		// The receiver makes room for parity in pauses. Until then, only the next packet is in time.
+		plan.Parity, plan.Spread, plan.Window = 1, 0b1, 4
+	case l.lost*(1-rate) > burstyRun*l.bursts:
 		// Parity that lands within a burst is lost with it, so send all of it last.
-		return 1, [...]uint8{0b1000, 0b1100}[extraFrames]
+		plan.Parity, plan.Spread = 1, [...]uint8{0b1000, 0b1100}[plan.ExtraFrames]
+	default:
+		plan.Parity, plan.Spread = 0.15+2.35*math.Sqrt(min(rate, 0.4)), 0b1111 // fitted to speech quality at 32 kbit/s
 	}
-	return min(0.55+6*rate, 1.5), 0b1111 // fitted to speech quality at 32 kbit/s
 }

@@ -34,6 +34,8 @@ type Plan struct {
 	Parity float64
 	// Spread has bit n set if parity covers the frame n+1 before its packet.
 	Spread uint8
+	// Window asks the receiver to wait so many frames for parity, if that is more than Spread needs.
+	Window int
 }
 
 // PayloadKbps is what LinkKbps leaves after the packets' headers, or 0 for no limit.
@@ -76,16 +78,16 @@ func ParseReport(data []byte) (Report, error) {
 
 // Append appends the plan's wire form to dst.
 func (p Plan) Append(dst []byte) []byte {
-	return appendFields(dst, planLetter, int(p.LinkKbps*1000), p.ExtraFrames, int(math.Round(p.Parity*100)), int(p.Spread))
+	return appendFields(dst, planLetter, int(p.LinkKbps*1000), p.ExtraFrames, int(math.Round(p.Parity*100)), int(p.Spread), p.Window)
 }
 
 // ParsePlan reads what [Plan.Append] wrote.
 func ParsePlan(data []byte) (Plan, error) {
-	var f [4]int
-	if !parseFields(data, planLetter, f[:]) || f[1] > maxExtraFrames || f[2] > maxParity*100 || f[3] > math.MaxUint8 {
+	var f [5]int
+	if !parseFields(data, planLetter, f[:]) || f[1] > maxExtraFrames || f[2] > maxParity*100 || f[3] > math.MaxUint8 || f[4] > maxWindow {
 		return Plan{}, ErrFeedback
 	}
-	return Plan{LinkKbps: float64(f[0]) / 1000, ExtraFrames: f[1], Parity: float64(f[2]) / 100, Spread: uint8(f[3])}, nil
+	return Plan{LinkKbps: float64(f[0]) / 1000, ExtraFrames: f[1], Parity: float64(f[2]) / 100, Spread: uint8(f[3]), Window: f[4]}, nil
 }
 
 func appendFields(dst []byte, letter byte, fields ...int) []byte {

@@ -39,6 +39,7 @@ func (p *Packetizer) Clone() *Packetizer {
 // SetPlan changes the plan from the next frame on.
 func (p *Packetizer) SetPlan(plan Plan) {
 	plan.ExtraFrames = min(max(plan.ExtraFrames, 0), maxExtraFrames)
+	plan.Window = min(plan.Window, maxWindow)
 	p.plan, p.wantedParity = plan, plan.Parity
 	p.budget.link.kbps, p.budget.framesPerPacket = plan.LinkKbps, 1+plan.ExtraFrames
 }
@@ -77,11 +78,8 @@ func (p *Packetizer) Add(now time.Duration, talker uint16, number int64, frame [
 			}
 		}
 	}
-	symbols := protectedSymbols(frame, codec.SideLayers)
-	if p.budget.limited() {
-		frame, symbols = p.cut(now, t, number, frame, talkers)
-	}
-	t.add(now, number, frame, symbols)
+	frame, layers := p.cut(now, t, number, frame, talkers)
+	t.add(now, number, frame, protectedSymbols(frame, layers))
 	p.startWaiting(now)
 	if t == leader && (t.waiting >= p.budget.framesPerPacket || t.paused) || t.waiting >= maxBlockFrames {
 		p.dueAt = now
@@ -89,18 +87,18 @@ func (p *Packetizer) Add(now time.Duration, talker uint16, number int64, frame [
 	return frame
 }
 
-// cut fits a frame to the budget, and says how many of its symbols to protect:
-// the side information too, unless parity is short even for the cores.
-func (p *Packetizer) cut(now time.Duration, t *track, number int64, frame []byte, talkers int) (cut []byte, symbols int) {
-	p.budget.fill(now)
-	p.budget.pack(p.plan.ExtraFrames, talkers)
-	layers := codec.SideLayers
-	if p.plan.Parity = p.budget.parity(p.wantedParity, talkers); p.plan.Parity < p.wantedParity {
-		layers = codec.CoreLayers
+// cut fits a frame to the budget, and says how many of its layers to protect.
+func (p *Packetizer) cut(now time.Duration, t *track, number int64, frame []byte, talkers int) (cut []byte, layers int) {
+	if p.budget.limited() {
+		p.budget.fill(now)
+		p.budget.pack(p.plan.ExtraFrames, talkers)
+	}
+	p.plan.Parity, layers = p.budget.protection(p.wantedParity, talkers)
+	if !p.budget.limited() {
+		return frame, layers
 	}
 	owed := maxBlockHeader/float64(p.budget.framesPerPacket) + t.rowsDue(p.plan, number, 1)*symbolBytes
-	cut = p.budget.cut(&t.cutter, frame, talkers, protectedSymbols(frame, layers), p.plan.Parity, owed)
-	return cut, protectedSymbols(cut, layers)
+	return p.budget.cut(&t.cutter, frame, talkers, protectedSymbols(frame, layers), p.plan.Parity, owed), layers
 }
 
 // End tells the receiver that no more of a talker's frames are due, so that it

@@ -140,7 +140,7 @@ func (t *track) protect(plan Plan, first int64, frames int, room float64) parity
 	if due == 0 {
 		return nil
 	}
-	window := bits.Len8(plan.Spread)
+	window := max(bits.Len8(plan.Spread), plan.Window)
 	t.rowsOwed = min(t.rowsOwed, maxSymbols) + due
 	rows := min(int(t.rowsOwed), maxRows, int(room-float64(1+(window+1)/2))/symbolBytes)
 	if bits.OnesCount8(plan.Spread) <= frames {
