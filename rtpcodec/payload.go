@@ -2,22 +2,31 @@ package rtpcodec
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/klms-voice/klms/codec"
 )
 
 var (
 	// ErrFormat reports a payload of another codec, or of another version of this format.
-	ErrFormat = errors.New("klms: not a version 0 KLMS payload")
+	ErrFormat = errors.New("klms: not a version 1 KLMS payload")
 	// ErrMalformed reports a payload that is cut short, too long or inconsistent.
 	ErrMalformed = errors.New("klms: malformed payload")
 )
 
+// formatErrors says what each value of the version field is, if not ours.
+var formatErrors = [versionMask + 1]error{
+	ErrFormat, ErrFormat, ErrFormat, ErrFormat, ErrFormat,
+	versionBase + 2: fmt.Errorf("%w: it is version 2, which needs a newer klms", ErrFormat),
+	versionBase + 3: fmt.Errorf("%w: it is version 3, which needs a newer klms", ErrFormat),
+}
+
 // The payload's first byte.
 const (
 	versionMask = 0b111
-	// Read as Opus, this would announce stereo in two equal frames, which no browser sends.
-	versionTag   = 0b101
+	versionBase = 0b100
+	// Read as Opus, version 1 would announce stereo in two equal frames, which no browser sends.
+	versionTag   = versionBase + 1
 	listFlag     = 0b1000
 	requestShift = 4
 )
@@ -108,11 +117,11 @@ func (b *block) appendTo(dst []byte, more bool) []byte {
 	return dst
 }
 
-// parse fills p with slices of data.
+// parse fills p with slices of data, which is not empty.
 func (p *payload) parse(data []byte) error {
 	p.blocks = p.blocks[:0]
-	if len(data) == 0 || data[0]&versionMask != versionTag {
-		return ErrFormat
+	if err := formatErrors[data[0]&versionMask]; err != nil {
+		return err
 	}
 	p.request, p.plain = data[0]>>requestShift, data[0]&listFlag == 0
 	r := reader{rest: data[1:], failed: len(data) > MaxPayloadBytes}

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/klms-voice/klms/codec"
 	"github.com/klms-voice/klms/internal/testframes"
 )
@@ -85,12 +87,20 @@ func TestBadPayloadsAreNamed(t *testing.T) {
 	}
 }
 
+func TestLaterVersionsAreRefusedByName(t *testing.T) {
+	for first, name := range map[byte]string{0x06: "version 2", 0x7f: "version 3"} {
+		_, err := new(Depacketizer).Push(0, Packet{Payload: []byte{first, 1, 2}})
+		require.ErrorIs(t, err, ErrFormat)
+		require.ErrorContains(t, err, name)
+	}
+}
+
 func TestFeedbackSurvivesTheWire(t *testing.T) {
 	report := Report{Packets: 50, Lost: 4, Bursts: 2, Late: 1, WireBytes: 9000, Span: time.Second, Queue: 12 * time.Millisecond, Jitter: 300 * time.Microsecond}
 	if got, err := ParseReport(report.Append(nil)); err != nil || got != report {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	plan := Plan{LinkKbps: 37.5, ExtraFrames: 2, Parity: 0.75, Spread: 0b1001}
+	plan := Plan{LinkKbps: 37.5, ExtraFrames: 2, Parity: 0.75, Spread: 0b1001, Window: 5}
 	if got, err := ParsePlan(plan.Append(nil)); err != nil || got != plan {
 		t.Errorf("got %+v, %v", got, err)
 	}

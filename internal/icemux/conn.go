@@ -20,9 +20,10 @@ const (
 )
 
 type packet struct {
-	from source
-	size int
-	data [MaxPacketBytes]byte
+	from  source
+	reply net.Addr
+	size  int
+	data  [MaxPacketBytes]byte
 }
 
 var packets = sync.Pool{New: func() any { return new(packet) }}
@@ -30,7 +31,8 @@ var packets = sync.Pool{New: func() any { return new(packet) }}
 // A path is a source that the agent has answered, which it does only if the source knows its password.
 type path struct {
 	source
-	udp *net.UDPAddr
+	udp   *net.UDPAddr
+	reply net.Addr // as the socket gave it, which may include our own end
 }
 
 // A conn is one candidate of one agent.
@@ -55,9 +57,9 @@ func newConn(m *Mux, of candidate, local net.Addr) *conn {
 	}
 }
 
-func (c *conn) push(data []byte, from source) {
+func (c *conn) push(data []byte, from source, reply net.Addr) {
 	p := packets.Get().(*packet)
-	p.from, p.size = from, copy(p.data[:], data)
+	p.from, p.reply, p.size = from, reply, copy(p.data[:], data)
 	select {
 	case c.inbox <- p:
 	default:
@@ -70,7 +72,7 @@ func (c *conn) ReadFrom(buf []byte) (int, net.Addr, error) {
 	for {
 		select {
 		case p := <-c.inbox:
-			n, from := copy(buf, p.data[:p.size]), c.arrive(p.from)
+			n, from := copy(buf, p.data[:p.size]), c.arrive(p.from, p.reply)
 			packets.Put(p)
 			if from != nil {
 				return n, from, nil
@@ -83,14 +85,15 @@ func (c *conn) ReadFrom(buf []byte) (int, net.Addr, error) {
 }
 
 // arrive returns a source as the agent is to see it, or nil if there is no room for it.
-func (c *conn) arrive(from source) *net.UDPAddr {
+func (c *conn) arrive(from source, reply net.Addr) *net.UDPAddr {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch i := c.find(from.address); {
 	case i >= 0 && c.paths[i].source == from:
+		c.paths[i].reply = reply
 		c.latest = c.paths[i]
 	case i < 0 && len(c.paths) < maxPaths:
-		c.latest = path{from, net.UDPAddrFromAddrPort(from.address)}
+		c.latest = path{from, net.UDPAddrFromAddrPort(from.address), reply}
 	default:
 		return nil
 	}
@@ -112,7 +115,7 @@ func (c *conn) WriteTo(data []byte, address net.Addr) (int, error) {
 			c.mux.Drops.TCPSend.Add(1)
 		}
 	default:
-		if _, err := c.mux.udp.WriteTo(data, to.udp); err != nil {
+		if _, err := c.mux.udp.WriteTo(data, to.reply); err != nil {
 			c.mux.Drops.UDPSend.Add(1)
 		}
 	}

@@ -72,8 +72,8 @@ func (m *Mux) readUDP() {
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
-		if address, ok := from.(*net.UDPAddr); ok && err == nil { // any other error concerns one packet
-			m.deliver(buf[:n], source{address: plain(address.AddrPort())})
+		if address, ok := from.(interface{ AddrPort() netip.AddrPort }); ok && err == nil { // any other error concerns one packet
+			m.deliver(buf[:n], source{address: plain(address.AddrPort())}, from)
 		}
 	}
 }
@@ -83,8 +83,8 @@ func plain(a netip.AddrPort) netip.AddrPort {
 }
 
 // deliver routes a check by the agent that it names, so that a client can reuse
-// its port for a new connection, and anything else by its source.
-func (m *Mux) deliver(data []byte, from source) {
+// its port for a new connection, and anything else by its source. reply is nil for TCP.
+func (m *Mux) deliver(data []byte, from source, reply net.Addr) {
 	ufrag, isCheck := checkedUfrag(data)
 	m.mu.RLock()
 	known := m.bySource[from]
@@ -101,7 +101,7 @@ func (m *Mux) deliver(data []byte, from source) {
 	case to != known && !m.allow(from.address.Addr()):
 		m.Drops.Stray.Add(1)
 	default:
-		to.push(data, from)
+		to.push(data, from, reply)
 	}
 }
 

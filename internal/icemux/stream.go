@@ -57,7 +57,7 @@ func (m *Mux) serve(s *stream) {
 	from := source{plain(s.conn.RemoteAddr().(*net.TCPAddr).AddrPort()), s}
 	buf := make([]byte, MaxPacketBytes)
 	for data, ok := s.read(buf); ok; data, ok = s.read(buf) {
-		m.deliver(data, from)
+		m.deliver(data, from, nil)
 	}
 	close(done)
 	_ = s.conn.Close()

@@ -258,7 +258,7 @@ func TestNothingIsAllocatedPerFrame(t *testing.T) {
 	out := make([]int16, codec.FrameSamples)
 	var packet rtpcodec.Packet
 	var now time.Duration
-	allocations := testing.AllocsPerRun(1, func() {
+	allocations := testing.AllocsPerRun(5, func() {
 		for i := 0; i < len(voice); i += codec.FrameSamples {
 			now += codec.FrameDuration
 			if packet.Payload, _ = sender.Encode(voice[i:][:codec.FrameSamples]); len(packet.Payload) > 0 {

@@ -1,10 +1,8 @@
 package udpbatch
 
 import (
-	"encoding/binary"
 	"errors"
 	"net"
-	"net/netip"
 	"os"
 	"time"
 	"unsafe"
@@ -33,7 +31,7 @@ func newConn(conn *net.UDPConn) (net.PacketConn, error) {
 		return nil, err
 	}
 	// Go leaves a blocking file alone. Each call below asks not to block.
-	err = unix.SetNonblock(fd, false)
+	err = errors.Join(unix.SetNonblock(fd, false), askForLocalEnds(fd, conn.LocalAddr().(*net.UDPAddr)))
 	c := &batchConn{socket: os.NewFile(uintptr(fd), "udp"), local: conn.LocalAddr()}
 	if err == nil {
 		c.reader, err = newReader(fd)
@@ -65,15 +63,15 @@ type vector struct {
 		header unix.Msghdr
 		length uint32
 	}
-	buffers   [callPackets]unix.Iovec
-	addresses [callPackets]address
+	buffers [callPackets]unix.Iovec
 }
 
-func (v *vector) set(i int, data []byte) {
+func (v *vector) set(i int, data []byte, r *route) {
 	v.buffers[i].Base = unsafe.SliceData(data)
 	v.buffers[i].SetLen(len(data))
 	header := &v.messages[i].header
-	header.Name, header.Namelen, header.Iov, header.Iovlen = &v.addresses[i][0], uint32(len(address{})), &v.buffers[i], 1
+	*header = unix.Msghdr{Name: &r.remote[0], Namelen: uint32(len(r.remote)), Iov: &v.buffers[i], Iovlen: 1, Control: (*byte)(unsafe.Pointer(&r.local))}
+	header.SetControllen(int(unsafe.Sizeof(r.local)))
 }
 
 // call does not tell the scheduler, which would hand the processor to another thread
@@ -84,27 +82,4 @@ func (v *vector) call(trap uintptr, fd, from, to int) (moved int, errno unix.Err
 		return 0, errno
 	}
 	return int(n), 0
-}
-
-// An address is a sockaddr_in or a sockaddr_in6. It has no zone, since pion's ICE has none.
-type address [unix.SizeofSockaddrInet6]byte
-
-func (a *address) set(to netip.AddrPort) {
-	*a = address{}
-	binary.BigEndian.PutUint16(a[2:], to.Port())
-	if ip := to.Addr().Unmap(); ip.Is4() {
-		binary.NativeEndian.PutUint16(a[:], unix.AF_INET)
-		*(*[4]byte)(a[4:]) = ip.As4()
-	} else {
-		binary.NativeEndian.PutUint16(a[:], unix.AF_INET6)
-		*(*[16]byte)(a[8:]) = ip.As16()
-	}
-}
-
-func (a *address) get() netip.AddrPort {
-	ip := netip.AddrFrom16([16]byte(a[8:])).Unmap()
-	if binary.NativeEndian.Uint16(a[:]) == unix.AF_INET {
-		ip = netip.AddrFrom4([4]byte(a[4:]))
-	}
-	return netip.AddrPortFrom(ip, binary.BigEndian.Uint16(a[2:]))
 }

@@ -3,7 +3,6 @@ package udpbatch
 import (
 	"errors"
 	"net"
-	"net/netip"
 	"os"
 	"syscall"
 	"time"
@@ -34,8 +33,9 @@ type reader struct {
 
 	vector      vector
 	buffers     [callPackets][maxPacketBytes]byte
+	routes      [callPackets]route
 	next, count int
-	known       [knownAddresses]*net.UDPAddr
+	known       [knownAddresses]*sender
 
 	windowStart time.Time
 	arrived     int // since then
@@ -57,7 +57,7 @@ func newReader(fd int) (*reader, error) {
 	}
 	r.attempt = r.receive
 	for i := range r.buffers {
-		r.vector.set(i, r.buffers[i][:])
+		r.vector.set(i, r.buffers[i][:], &r.routes[i])
 	}
 	return r, nil
 }
@@ -73,7 +73,7 @@ func (r *reader) ReadFrom(p []byte) (int, net.Addr, error) {
 	}
 	i := r.next
 	r.next++
-	return copy(p, r.buffers[i][:r.vector.messages[i].length]), r.intern(r.vector.addresses[i].get()), nil
+	return copy(p, r.buffers[i][:r.vector.messages[i].length]), r.intern(&r.routes[i]), nil
 }
 
 func (r *reader) fill() error {
@@ -126,15 +126,11 @@ func (r *reader) pace(epoll int) error {
 	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(epoll, unix.EPOLL_CTL_MOD, r.fd, &event))
 }
 
-func (r *reader) intern(from netip.AddrPort) *net.UDPAddr {
-	slot := &r.known[hash(from)%knownAddresses]
-	if *slot == nil || (*slot).AddrPort() != from {
-		*slot = net.UDPAddrFromAddrPort(from)
+func (r *reader) intern(from *route) *sender {
+	from.reverse()
+	slot := &r.known[from.hash()%knownAddresses]
+	if *slot == nil || (*slot).route != *from {
+		*slot = newSender(*from)
 	}
 	return *slot
-}
-
-func hash(a netip.AddrPort) uint {
-	ip := a.Addr().As16()
-	return uint(a.Port()) + 257*uint(ip[15]) + 31*uint(ip[14])
 }

@@ -4,9 +4,10 @@ package udpbatch
 
 import "net"
 
-// New takes over conn, and closes it even if it fails.
+// New takes over conn, and closes it even if it fails. The addresses that ReadFrom returns
+// have an AddrPort method, and WriteTo takes no others.
 //
-// On Linux, WriteTo only queues its packet: it never blocks, and a packet that cannot
-// be sent is lost like any other. ReadFrom serves one goroutine, and the addresses that
-// it returns must not be changed. There are no deadlines. Elsewhere New returns conn.
+// On Linux, WriteTo only queues its packet: it never blocks, and a packet that cannot be
+// sent is lost like any other. It answers from the local address that was written to.
+// ReadFrom serves one goroutine, and there are no deadlines. Elsewhere New returns conn.
 func New(conn *net.UDPConn) (net.PacketConn, error) { return newConn(conn) }

@@ -77,17 +77,33 @@ func TestEchoAtAnyPace(t *testing.T) {
 	}
 }
 
+func TestAnswerComesFromTheAddressThatWasAsked(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the routing table decides")
+	}
+	server, client := batched(t, nil), listen(t, loopback)
+	for last := range byte(3) {
+		to := &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1+last), Port: server.LocalAddr().(*net.UDPAddr).Port}
+		send(t, client, to, 0)
+		send(t, server, expect(t, server, 0), 1)
+		require.Equal(t, to.String(), expect(t, client, 1).String())
+	}
+}
+
 func TestLongQueueKeepsEachDestinationsOrder(t *testing.T) {
 	server := batched(t, loopback)
 	var clients [100]*net.UDPConn
+	var addresses [len(clients)]net.Addr
 	for i := range clients {
 		clients[i] = listen(t, loopback)
+		send(t, clients[i], server.LocalAddr(), i)
+		addresses[i] = expect(t, server, i)
 	}
 	for number := range 50 {
-		// No packet can go to port 0, and that must cost nobody else one.
-		_, _ = server.WriteTo([]byte{0}, &net.UDPAddr{IP: loopback})
-		for _, client := range clients {
-			send(t, server, client.LocalAddr(), number)
+		// No packet this long can be sent, and that must cost nobody else one.
+		_, _ = server.WriteTo(make([]byte, 1<<16), addresses[0])
+		for _, address := range addresses {
+			send(t, server, address, number)
 		}
 	}
 	require.NoError(t, server.Close())
@@ -100,6 +116,8 @@ func TestLongQueueKeepsEachDestinationsOrder(t *testing.T) {
 
 func TestCloseEndsReadsAndWrites(t *testing.T) {
 	server, ended := batched(t, loopback), make(chan error)
+	send(t, listen(t, loopback), server.LocalAddr(), 0)
+	client := expect(t, server, 0)
 	go func() {
 		_, _, err := server.ReadFrom(make([]byte, 1))
 		ended <- err
@@ -107,7 +125,7 @@ func TestCloseEndsReadsAndWrites(t *testing.T) {
 	time.Sleep(10 * time.Millisecond)
 	require.NoError(t, server.Close())
 	require.ErrorIs(t, <-ended, net.ErrClosed)
-	_, err := server.WriteTo(nil, server.LocalAddr())
+	_, err := server.WriteTo(nil, client)
 	require.ErrorIs(t, err, net.ErrClosed)
 }
 
@@ -115,11 +133,13 @@ func TestNothingIsAllocatedPerPacket(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("the net package allocates")
 	}
-	conn, buf := batched(t, loopback), make([]byte, 100)
+	server, client, buf := batched(t, loopback), listen(t, loopback), make([]byte, 100)
+	to := server.LocalAddr().(*net.UDPAddr).AddrPort()
 	require.Zero(t, testing.AllocsPerRun(200, func() {
-		_, writeErr := conn.WriteTo(buf, conn.LocalAddr())
-		_, _, readErr := conn.ReadFrom(buf)
-		if err := errors.Join(writeErr, readErr); err != nil {
+		_, askErr := client.WriteToUDPAddrPort(buf, to)
+		_, from, readErr := server.ReadFrom(buf)
+		_, writeErr := server.WriteTo(buf, from)
+		if err := errors.Join(askErr, readErr, writeErr); err != nil {
 			t.Fatal(err)
 		}
 	}))

@@ -3,7 +3,6 @@ package udpbatch
 import (
 	"errors"
 	"net"
-	"net/netip"
 	"runtime"
 	"sync"
 
@@ -39,7 +38,7 @@ type queue struct {
 }
 
 type packet struct {
-	to         netip.AddrPort
+	to         *route
 	start, end int
 }
 
@@ -59,7 +58,7 @@ func (w *writer) close() {
 }
 
 func (w *writer) WriteTo(p []byte, addr net.Addr) (int, error) {
-	to, ok := addr.(*net.UDPAddr)
+	to, ok := addr.(*sender)
 	if !ok {
 		return 0, net.InvalidAddrError(addr.String())
 	}
@@ -71,7 +70,7 @@ func (w *writer) WriteTo(p []byte, addr net.Addr) (int, error) {
 	} else if len(q.packets) == maxQueued {
 		return 0, errQueueFull
 	}
-	q.packets = append(q.packets, packet{to.AddrPort(), len(q.data), len(q.data) + len(p)})
+	q.packets = append(q.packets, packet{&to.route, len(q.data), len(q.data) + len(p)})
 	q.data = append(q.data, p...)
 	w.changed.Signal()
 	return len(p), nil
@@ -105,11 +104,10 @@ func (w *writer) run() {
 func (w *writer) sendLane(v *vector, q *queue, lane, lanes int) {
 	count := 0
 	for _, p := range q.packets {
-		if lanes > 1 && hash(p.to)%uint(lanes) != uint(lane) {
+		if lanes > 1 && p.to.hash()%uint(lanes) != uint(lane) {
 			continue
 		}
-		v.addresses[count].set(p.to)
-		v.set(count, q.data[p.start:p.end])
+		v.set(count, q.data[p.start:p.end], p.to)
 		if count++; count == callPackets {
 			w.send(v, count)
 			count = 0
