@@ -95,7 +95,7 @@ func (e *Endpoint) start(settings webrtc.SettingEngine) (*Endpoint, error) {
 
 func (e *Endpoint) newMediaEngine() (*webrtc.MediaEngine, error) {
 	engine := new(webrtc.MediaEngine)
-	if err := pionv3.Register(engine); err != nil {
+	if err := pionv3.RegisterCodec(engine); err != nil {
 		return nil, err
 	}
 	for i := 0; i < len(stock.Codecs) && !e.client; i++ {

@@ -1,0 +1,39 @@
+package rtpcodec_test
+
+import (
+	"bytes"
+	"errors"
+	"testing"
+
+	"github.com/klms-voice/klms/rtpcodec"
+)
+
+func TestSampleDepacketizer(t *testing.T) {
+	for _, c := range []struct {
+		payload, frame []byte
+		err            error
+	}{
+		{[]byte{0x75, 0xaa, 0xbb}, []byte{0xaa, 0xbb}, nil},
+		{[]byte{0x0d, 0x10, 7, 1, 0xaa, 0xbb, 0xcc}, []byte{0xbb, 0xcc}, nil},
+		{[]byte{0x0d, 0x82, 7, 1, 0xaa, 0x03, 9, 0xbb}, nil, rtpcodec.ErrSeveralTalkers},
+		{[]byte{0x0d, 0x82}, nil, rtpcodec.ErrMalformed},
+		{nil, nil, rtpcodec.ErrFormat},
+	} {
+		if frame, err := new(rtpcodec.SampleDepacketizer).Unmarshal(c.payload); !bytes.Equal(frame, c.frame) || !errors.Is(err, c.err) {
+			t.Errorf("%x: got %x, %v", c.payload, frame, err)
+		}
+	}
+}
+
+func TestPreferChangesOnlyKLMS(t *testing.T) {
+	const video = "v=0\r\nm=video 9 RTP/AVP 97 96\r\na=fmtp:96 x=1\r\n"
+	for offer, want := range map[string]string{
+		video: video,
+		video + "m=audio 9 RTP/AVP 9 0 96\r\na=fmtp:96 x=1\r\na=rtpmap:96 KLMS/48000/2\r\na=fmtp:9 y\r\n": video + "m=audio 9 RTP/AVP 96 9 0\r\na=rtpmap:96 KLMS/48000/2\r\na=fmtp:9 y\r\n",
+		"v=0\nm=audio\na=rtpmap:96 KLMS/48000\n":                                                          "v=0\nm=audio\na=rtpmap:96 KLMS/48000\n",
+	} {
+		if got := rtpcodec.Prefer(offer); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
