@@ -166,16 +166,17 @@ func TestEachLinkGetsWhatItCarries(t *testing.T) {
 		tracks               int
 		transportWide        bool
 		minLayers, maxLayers float64
+		minShare             float64 // of the frames
 		maxDelay             time.Duration
 	}{
-		"clean":                    {link.Config{}, 1, true, codec.MaxLayers, codec.MaxLayers, 10 * time.Millisecond},
-		"thin":                     {link.Config{Kbps: 50}, 1, true, 3, 8, 70 * time.Millisecond},
-		"thin, shared":             {link.Config{Kbps: 150}, 3, true, 3, 8, 70 * time.Millisecond},
-		"lossy":                    {link.Config{Loss: 0.05}, 1, true, 14, codec.MaxLayers, 10 * time.Millisecond},
-		"clean, receiver reports":  {link.Config{}, 1, false, codec.MaxLayers, codec.MaxLayers, 10 * time.Millisecond},
-		"thin, receiver reports":   {link.Config{Kbps: 50}, 1, false, 2, 8, 100 * time.Millisecond},
-		"shared, receiver reports": {link.Config{Kbps: 150}, 3, false, 2, 8, 100 * time.Millisecond},
-		"lossy, receiver reports":  {link.Config{Loss: 0.05}, 1, false, 14, codec.MaxLayers, 10 * time.Millisecond},
+		"clean":                    {link.Config{}, 1, true, codec.MaxLayers, codec.MaxLayers, 0.985, 10 * time.Millisecond},
+		"thin":                     {link.Config{Kbps: 50}, 1, true, 3, 8, 0.985, 70 * time.Millisecond},
+		"thin, shared":             {link.Config{Kbps: 150}, 3, true, 3, 8, 0.985, 70 * time.Millisecond},
+		"lossy":                    {link.Config{Loss: 0.05}, 1, true, 14, codec.MaxLayers, 0.985, 10 * time.Millisecond},
+		"clean, receiver reports":  {link.Config{}, 1, false, codec.MaxLayers, codec.MaxLayers, 0.985, 10 * time.Millisecond},
+		"thin, receiver reports":   {link.Config{Kbps: 50}, 1, false, 2, 8, 0.93, 120 * time.Millisecond},
+		"shared, receiver reports": {link.Config{Kbps: 150}, 3, false, 2, 8, 0.93, 120 * time.Millisecond},
+		"lossy, receiver reports":  {link.Config{Loss: 0.05}, 1, false, 14, codec.MaxLayers, 0.985, 10 * time.Millisecond},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -187,7 +188,7 @@ func TestEachLinkGetsWhatItCarries(t *testing.T) {
 				share, layers := float64(got.frames)/float64(1000*c.tracks), float64(got.layers)/float64(got.frames)
 				delay := got.delay / time.Duration(got.frames)
 				t.Logf("%.1f %% of the frames, with %.1f layers, after %v", 100*share, layers, delay)
-				if share < 0.975 || layers < c.minLayers || layers > c.maxLayers || delay > c.maxDelay {
+				if share < c.minShare || layers < c.minLayers || layers > c.maxLayers || delay > c.maxDelay {
 					t.Fail()
 				}
 			})

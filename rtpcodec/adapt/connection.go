@@ -29,6 +29,7 @@ type connection struct {
 	arrivals   *arrivals // nil until a packet with a transport-wide number is sent
 	controller rtpcodec.Controller
 	plan       rtpcodec.Plan
+	plannedAt  time.Duration
 	talking    map[*stream]time.Duration // when each last had speech
 }
 
@@ -110,15 +111,18 @@ func (c *connection) learnReception(reports []rtcp.ReceptionReport) {
 	}
 	for _, block := range reports {
 		if s := c.streams[block.SSRC]; s != nil {
-			if report, ok := s.sent.report(time.Now(), block); ok {
-				report.WireBytes *= c.talkers() // each talker's report stands for the whole link
+			if report, ok := s.sent.report(time.Now(), block); ok && c.now()-c.plannedAt > report.Span/2 {
+				report.WireBytes *= c.talkers() // one talker's report stands for the whole link
 				c.update(report)
 			}
 		}
 	}
 }
 
-func (c *connection) update(report rtpcodec.Report) { c.plan = c.controller.Update(c.now(), report) }
+func (c *connection) update(report rtpcodec.Report) {
+	c.plannedAt = c.now()
+	c.plan = c.controller.Update(c.plannedAt, report)
+}
 
 // talkers counts the streams that share the link now, and at least one.
 func (c *connection) talkers() int {
