@@ -26,6 +26,10 @@ var (
 	shift         = tune.F("ABSHIFT", 0)
 )
 
+// rolloff is in octaves. Above 7 kHz talkers and microphones differ too much
+// for a guess to help, so the estimate fades there.
+var rolloff = [highband.Bands]float32{6: tune.F("R6", 0), 7: tune.F("R7", -2), 8: tune.F("R8", -3)}
+
 // correctionWidth is highband.Bands, padded to whole vectors.
 const correctionWidth = 2 * dsp.Lanes
 
@@ -79,7 +83,7 @@ func (e *Extender) study() {
 	rate := learnRate / dsp.Energy(e.hidden[:])
 	var steps [highband.Bands]float32
 	for i := range steps {
-		e.carry[i] = dsp.Clamp(truth[last+i]-estimate[last+i], -2, 2)
+		e.carry[i] = dsp.Clamp(truth[last+i]-estimate[last+i]-rolloff[i], -2, 2)
 		miss := float32(0.5 * (truth[i] - estimate[i] + truth[last+i] - estimate[last+i]))
 		steps[i] = rate * dsp.Clamp(miss, -2, 2)
 		if miss > 0 {
@@ -109,7 +113,7 @@ func (e *Extender) Estimate(core *mdct.Spectrum, f *frame.Frame) (p highband.Par
 		e.carry[i] = dsp.Flush(carryOver * e.carry[i])
 	}
 	for i, intensity := range e.predict() {
-		p.Intensities[i] = dsp.Clamp(intensity+e.carry[i%highband.Bands], -8, min(e.features.Level+headroom, 14))
+		p.Intensities[i] = dsp.Clamp(intensity+rolloff[i%highband.Bands]+e.carry[i%highband.Bands], -8, min(e.features.Level+headroom, 14))
 	}
 	// The more periodic the low band, the more its pulses show higher up.
 	voicing := f.Low.PitchGain(lowband.Subframes / 2)

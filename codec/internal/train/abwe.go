@@ -14,6 +14,7 @@ import (
 	"github.com/klms-voice/klms/codec/internal/mdct"
 	"github.com/klms-voice/klms/codec/internal/qmf"
 	"github.com/klms-voice/klms/codec/internal/tune"
+	"github.com/klms-voice/klms/internal/resample"
 )
 
 // An example is one frame for the network to learn from. Its levels are relative to the features'.
@@ -61,6 +62,9 @@ func trainExtension(speech []recording, out *source) {
 	random := rand.New(rand.NewPCG(3, 4)) //nolint:gosec // training is repeatable
 	var examples []example
 	for i, r := range slices.Repeat(speech, tune.I("COPIES", 2)) {
+		if s := float64(tune.F("SPEED", 0)); s > 0 && i >= len(speech) {
+			r = r.hastened(1 + s*(2*random.Float64()-0.8))
+		}
 		// Other levels and colourings stand in for other microphones.
 		r = r.coloured(0.6*random.Float64() - 0.3).amplified(math.Exp2(3*random.Float64() - 2))
 		examples = append(examples, r.examples(codec.EncoderOptions{Backward: i%11 == 0})...)
@@ -91,6 +95,17 @@ func trainExtension(speech []recording, out *source) {
 		weights = append(weights, rounded(widen(layer.weights), 1000))
 	}
 	out.declare("Extension", "has the weights of the bandwidth extension's network, layer by layer.", "[][]float32"+rows(weights, 4))
+}
+
+// hastened plays the recording faster by a factor, which makes it a smaller talker's.
+func (r recording) hastened(factor float64) recording {
+	const grain = 400 // Hz; a round rate keeps the resampler's filter short
+	resampler, err := resample.New(grain*int(math.Round(factor*codec.SampleRate/grain)), codec.SampleRate)
+	if err != nil {
+		panic(err)
+	}
+	pcm := resample.AppendPCM(nil, resampler.Process(nil, resample.AppendFloat(nil, r)))
+	return pcm[:len(pcm)-len(pcm)%codec.FrameSamples]
 }
 
 // coloured tilts the spectrum by adding a share of the previous sample.
