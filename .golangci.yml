@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [corpus, browser, peers]
+  build-tags: [corpus, browser, peers, portaudio]
 
 linters:
   default: standard

@@ -17,6 +17,9 @@ type EncoderOptions struct {
 	Backward bool
 	// DTX replaces pauses with a silence descriptor every 400 ms.
 	DTX bool
+	// Narrowband says that the input has nothing above 4 kHz, as from a phone
+	// line. The encoder then estimates the high band, and codes that.
+	Narrowband bool
 }
 
 // descriptorInterval is the number of frames from one silence descriptor to the next.
@@ -30,6 +33,8 @@ type Encoder struct {
 	splitter qmf.Bank
 	// The transforms of the input's two bands and of the decoded core.
 	lowTransform, highTransform, coreTransform mdct.Analyzer
+
+	extension extension
 
 	voice  voiceDetector
 	budget budget
@@ -75,6 +80,9 @@ func (e *Encoder) Encode(dst []byte, pcm []int16) ([]byte, error) {
 	var core mdct.Spectrum
 	e.decodeCore(&core)
 
+	if e.options.Narrowband {
+		intensities = e.extension.add(&spectra[refine.High], &core, f)
+	}
 	if f.Low.Kind >= lowband.Voiced {
 		var patch mdct.Spectrum
 		highband.Patch(&patch, &core)

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/klms-voice/klms/codec"
 	"github.com/klms-voice/klms/codec/internal/abwe"
 	"github.com/klms-voice/klms/codec/internal/dsp"
@@ -14,7 +16,7 @@ import (
 	"github.com/klms-voice/klms/codec/internal/mdct"
 	"github.com/klms-voice/klms/codec/internal/qmf"
 	"github.com/klms-voice/klms/codec/internal/tune"
-	"github.com/klms-voice/klms/internal/resample"
+	offline "github.com/klms-voice/klms/internal/dsp"
 )
 
 // An example is one frame for the network to learn from. Its levels are relative to the features'.
@@ -57,17 +59,21 @@ func (x *example) slope(i int, estimate float32) (loss, slope float32) {
 	return importance * loss, importance * slope
 }
 
+// One recording in so many comes through a phone line, or in the backward mode.
+const phoneInterval, backwardInterval = 13, 11
+
 // trainExtension fits the network of the bandwidth extension.
 func trainExtension(speech []recording, out *source) {
 	random := rand.New(rand.NewPCG(3, 4)) //nolint:gosec // training is repeatable
 	var examples []example
 	for i, r := range slices.Repeat(speech, tune.I("COPIES", 2)) {
-		if s := float64(tune.F("SPEED", 0)); s > 0 && i >= len(speech) {
-			r = r.hastened(1 + s*(2*random.Float64()-0.8))
-		}
 		// Other levels and colourings stand in for other microphones.
 		r = r.coloured(0.6*random.Float64() - 0.3).amplified(math.Exp2(3*random.Float64() - 2))
-		examples = append(examples, r.examples(codec.EncoderOptions{Backward: i%11 == 0})...)
+		heard := r
+		if i%phoneInterval == 1 {
+			heard = r.byPhone()
+		}
+		examples = append(examples, r.examples(heard.encode(codec.EncoderOptions{Backward: i%backwardInterval == 0}))...)
 	}
 	net := newNetwork(abwe.Widths[:], random)
 	epochs := tune.I("EPOCHS", 10)
@@ -97,17 +103,6 @@ func trainExtension(speech []recording, out *source) {
 	out.declare("Extension", "has the weights of the bandwidth extension's network, layer by layer.", "[][]float32"+rows(weights, 4))
 }
 
-// hastened plays the recording faster by a factor, which makes it a smaller talker's.
-func (r recording) hastened(factor float64) recording {
-	const grain = 400 // Hz; a round rate keeps the resampler's filter short
-	resampler, err := resample.New(grain*int(math.Round(factor*codec.SampleRate/grain)), codec.SampleRate)
-	if err != nil {
-		panic(err)
-	}
-	pcm := resample.AppendPCM(nil, resampler.Process(nil, resample.AppendFloat(nil, r)))
-	return pcm[:len(pcm)-len(pcm)%codec.FrameSamples]
-}
-
 // coloured tilts the spectrum by adding a share of the previous sample.
 func (r recording) coloured(share float64) recording {
 	tilted := make(recording, len(r))
@@ -117,11 +112,20 @@ func (r recording) coloured(share float64) recording {
 	return tilted
 }
 
-func (r recording) examples(options codec.EncoderOptions) (examples []example) {
+// byPhone keeps 300 to 3400 Hz.
+func (r recording) byPhone() recording {
+	const taps = 129
+	band := offline.LowPass(3500, taps)
+	floats.Sub(band, offline.LowPass(250, taps))
+	return offline.PCM(offline.Filter(offline.Floats(r), band, 1))
+}
+
+// examples pairs the cores of frames with the recording's high band.
+func (r recording) examples(frames [][]byte) (examples []example) {
 	var decoder lowband.Decoder
 	var transform mdct.Analyzer
 	var listener abwe.Listener
-	for f, truth := range r.cores(options) {
+	for f, truth := range r.cores(frames) {
 		var samples qmf.Band
 		var core mdct.Spectrum
 		decoder.Decode(&samples, &f.Low)

@@ -68,7 +68,7 @@ func trainPitch(speech []recording, out *source) {
 func collectPitchProblems(speech []recording) (problems []lowband.TapProblem) {
 	for _, r := range speech {
 		var targets []lowband.Target
-		for f := range r.cores(codec.EncoderOptions{}) {
+		for f := range r.cores(r.encode(codec.EncoderOptions{})) {
 			targets = append(targets, lowband.Target{LogStep: f.Low.LogStep()})
 		}
 		var encoder lowband.Encoder

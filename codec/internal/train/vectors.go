@@ -40,10 +40,9 @@ func (r recording) encode(options codec.EncoderOptions) (frames [][]byte) {
 	return frames
 }
 
-// cores yields each frame with its core parsed, and its true high band.
-func (r recording) cores(options codec.EncoderOptions) iter.Seq2[*frame.Frame, highband.Intensities] {
+// cores yields each of frames with its core parsed, and the recording's true high band.
+func (r recording) cores(frames [][]byte) iter.Seq2[*frame.Frame, highband.Intensities] {
 	return func(yield func(*frame.Frame, highband.Intensities) bool) {
-		frames := r.encode(options)
 		var f frame.Frame
 		var transform mdct.Analyzer
 		var spectrum mdct.Spectrum
@@ -96,7 +95,7 @@ func trainSpectrum(speech []recording, out *source) {
 func trainIntensity(speech []recording, out *source) {
 	var vectors [][]float64
 	for i, r := range speech {
-		for f, intensities := range r.cores(codec.EncoderOptions{Backward: i%16 == 0}) {
+		for f, intensities := range r.cores(r.encode(codec.EncoderOptions{Backward: i%16 == 0})) {
 			differences := intensities.Differences(&f.Envelope.Signal)
 			vectors = append(vectors, widen(differences[:]))
 		}
