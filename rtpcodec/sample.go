@@ -12,6 +12,9 @@ type SampleDepacketizer struct{ payload payload }
 
 // Unmarshal returns the newest frame in a payload, as a slice of it.
 func (d *SampleDepacketizer) Unmarshal(payload []byte) ([]byte, error) {
+	if len(payload) == 0 {
+		return nil, ErrFormat
+	}
 	if err := d.payload.parse(payload); err != nil {
 		return nil, err
 	}

@@ -18,7 +18,7 @@ const (
 	// maxLag is how far a feed may fall behind before it skips ahead.
 	maxLag = 200 * time.Millisecond
 	// rejoinAfter is how long a talker's mix must have been the same as the shared one.
-	// By then the two encoders are in nearly the same state.
+	// By then the two encoders are in nearly the same state, and a quiet moment hides the rest.
 	rejoinAfter = time.Second
 )
 
@@ -126,7 +126,7 @@ func (f *feed) regroup(at time.Duration, talkers []*pipeline.Talker) {
 		l.mix.without, l.mix.neededAt = l.id, at
 	}
 	for _, m := range slices.Backward(f.mixes) {
-		if m.without == tapID || at-m.neededAt < rejoinAfter {
+		if m.without == tapID || at-m.neededAt < rejoinAfter || !m.quiet() {
 			continue
 		}
 		if l, shared := m.listeners[0], f.shared(m.codec); shared != nil {

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"slices"
 	"time"
 
 	"github.com/klms-voice/klms/codec"
@@ -8,8 +9,12 @@ import (
 	"github.com/klms-voice/klms/internal/stock"
 )
 
-// warmUpFrames bring a new encoder close to the state of the one that it takes over from.
-const warmUpFrames = 4
+const (
+	// warmUpFrames bring a new encoder close to the state of the one that it takes over from.
+	warmUpFrames = 4
+	// quietPeak is 30 dB below full scale.
+	quietPeak = 1000
+)
 
 // A mix is one encoder, and the listeners who share it.
 type mix struct {
@@ -34,6 +39,8 @@ func (m *mix) follow(other *mix) {
 		m.payload, _ = m.encoder.Encode(m.payload[:0], m.recent[i][:]) // it is not sent
 	}
 }
+
+func (m *mix) quiet() bool { return slices.Max(m.recent[warmUpFrames-1][:]) < quietPeak }
 
 func (m *mix) play(at time.Duration, talkers []*pipeline.Talker) {
 	m.voices = m.voices[:0]
