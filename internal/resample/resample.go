@@ -88,15 +88,23 @@ func (r *Resampler) Process(dst, src []float32) []float32 {
 	return dst
 }
 
-// dot needs a length that is a multiple of four.
+// dot needs a length that is a multiple of four. It takes long strides, because
+// in WebAssembly each turn of a loop costs as much as several products.
 func dot(taps, x []float32) float32 {
+	const stride = 20
 	x = x[:len(taps)]
 	var a, b, c, d float32
-	for i := 0; i < len(taps)-3; i += 4 {
-		a += taps[i] * x[i]
-		b += taps[i+1] * x[i+1]
-		c += taps[i+2] * x[i+2]
-		d += taps[i+3] * x[i+3]
+	i := 0
+	for ; i <= len(taps)-stride; i += stride {
+		t, x := (*[stride]float32)(taps[i:i+stride]), (*[stride]float32)(x[i:i+stride])
+		a += t[0]*x[0] + t[4]*x[4] + t[8]*x[8] + t[12]*x[12] + t[16]*x[16]
+		b += t[1]*x[1] + t[5]*x[5] + t[9]*x[9] + t[13]*x[13] + t[17]*x[17]
+		c += t[2]*x[2] + t[6]*x[6] + t[10]*x[10] + t[14]*x[14] + t[18]*x[18]
+		d += t[3]*x[3] + t[7]*x[7] + t[11]*x[11] + t[15]*x[15] + t[19]*x[19]
+	}
+	for ; i < len(taps); i += 4 {
+		t, x := (*[4]float32)(taps[i:i+4]), (*[4]float32)(x[i:i+4])
+		a, b, c, d = a+t[0]*x[0], b+t[1]*x[1], c+t[2]*x[2], d+t[3]*x[3]
 	}
 	return (a + b) + (c + d)
 }
