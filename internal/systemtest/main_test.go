@@ -24,11 +24,11 @@ const (
 	roleName   = "SYSTEMTEST_ROLE"
 )
 
-// klms is the program under test.
-var klms = os.Getenv("SYSTEMTEST_BINARY")
+// klms is the program under test, and self is this one.
+var klms, self = os.Getenv("SYSTEMTEST_BINARY"), os.Args[0]
 
 // roles are the other programs that this one can be.
-var roles = map[string]func(args []string) error{"crowd": beCrowd, "vandal": beVandal, "nats": beNATS}
+var roles = map[string]func(args []string) error{"crowd": beCrowd, "vandal": beVandal, "nats": beNATS, "proxy": beProxy}
 
 func TestMain(m *testing.M) {
 	var err error
@@ -112,7 +112,7 @@ func start(tb testing.TB, command ...string) *process {
 // startRole runs this program in a role.
 func startRole(tb testing.TB, role string, args ...string) *process {
 	tb.Helper()
-	return start(tb, append([]string{"env", roleName + "=" + role, os.Args[0]}, args...)...)
+	return start(tb, append([]string{"env", roleName + "=" + role, self}, args...)...)
 }
 
 // signal does nothing to a process that has exited.
