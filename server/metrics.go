@@ -38,6 +38,8 @@ func (s *Server) newMetrics() metrics {
 	r.gauge("rooms", "Rooms with someone on this node.", func() int { return s.Stats().Rooms })
 	r.gauge("participants", "Participants on this node.", func() int { return s.Stats().Participants })
 	r.gauge("handshakes", "Participants whose audio is yet to connect.", func() int { return s.Stats().Handshakes })
+	r.gauge("gateway_streams", "Streams that the gateway transcodes.", s.gateway.Streams)
+	r.gauge("gateway_encoders", "Mixes that the gateway encodes.", func() int { return int(s.gateway.Encoders.Load()) })
 	s.registerMedia(r)
 	s.registerDrops(r)
 	if s.node != nil {
@@ -102,6 +104,7 @@ func (s *Server) registerDrops(r registrar) {
 	for cause, count := range map[string]*atomic.Int64{
 		"stray": &drops.Stray, "excess": &drops.Excess, "invalid": &s.packetsRejected,
 		"receive-queue": &drops.Inbox, "udp-send": &drops.UDPSend, "tcp-queue": &drops.TCPSend,
+		"gateway-invalid": &s.gateway.Rejected, "gateway-queue": &s.gateway.Dropped,
 	} {
 		r.counter("packets_dropped_total", "Packets that the server threw away.", count.Load, "cause", cause)
 	}

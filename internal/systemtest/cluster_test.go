@@ -95,7 +95,7 @@ func TestKilledNode(t *testing.T) {
 func assertUnbroken(t *testing.T, listener, talker *caller, since time.Time) {
 	t.Helper()
 	received := listener.Stats().Received
-	assert.Zero(t, received.Lost, "packets lost")
+	assert.Equal(t, received.Expected, received.Delivered, "frames delivered")
 	assert.Less(t, listener.longestGap(talker, since), 10*codec.FrameDuration)
 }
 
@@ -114,7 +114,7 @@ func TestDrainedNode(t *testing.T) {
 	within(t, time.Second, "Ada is listed once", bo.sees("Ada", "Bo", "Cy"))
 }
 
-// A frozen NATS is the harder case: its connections stay open, and it delivers what they held when it thaws.
+// A frozen NATS leaves its connections open.
 func TestNATSStopsFor10Seconds(t *testing.T) {
 	t.Parallel()
 	for _, how := range []string{"killed", "frozen"} {
@@ -138,19 +138,31 @@ func TestNATSStopsFor10Seconds(t *testing.T) {
 			healed := within(t, 5*time.Second, "the other node hears again", far.hears())
 			within(t, 5*time.Second, "everyone is listed again", watcher.sees("Cy", "Guest", "Guest", "Guest"))
 
-			var oldest time.Duration
-			for _, a := range far.since(resumed) {
-				_, delay := talker.trace(t, a)
-				oldest = max(oldest, delay)
-			}
-			local := talker.delays(t, near, stopped)
-			t.Logf("all %d frames came within the node; heap %d KiB, then %d KiB; healed in %v; the oldest frame then was %v old; %.0f stale ones were dropped",
-				len(local), before.heapKiB, during.heapKiB, healed, oldest.Round(time.Millisecond), c.nodes[1].metric(`klms_cluster_messages_dropped_total{cause="stale"}`))
+			local, oldest := talker.delays(t, near, stopped), talker.oldest(t, far, resumed)
+			t.Logf("all %d frames came within the node; heap %d KiB, then %d KiB; healed in %v; the oldest frame then was %v old",
+				len(local), before.heapKiB, during.heapKiB, healed, oldest)
 			assert.Greater(t, len(local), 490)
 			assert.Less(t, during.heapKiB, before.heapKiB+2<<10)
 			assert.Less(t, oldest, 500*time.Millisecond)
 		})
 	}
+}
+
+// After a stall too short to break its connections, NATS delivers all that they held.
+func TestNATSStalls(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t)
+	far, talker := listenAt(t, c.nodes[1].link("r")), talkAt(t, c.nodes[0].link("r"))
+	within(t, patience, "the other node hears", far.hears())
+	c.nats.signal(syscall.SIGSTOP)
+	time.Sleep(2 * time.Second)
+	resumed := time.Now()
+	c.nats.signal(syscall.SIGCONT)
+	within(t, patience, "the other node hears again", far.hears())
+	oldest, dropped := talker.oldest(t, far, resumed), c.nodes[1].metric(`klms_cluster_messages_dropped_total{cause="stale"}`)
+	t.Logf("%.0f stale frames were dropped, and the oldest that came was %v old", dropped, oldest)
+	assert.Greater(t, dropped, 50.0)
+	assert.Less(t, oldest, 500*time.Millisecond)
 }
 
 // BenchmarkClusterTraffic has three talkers on one node, and listeners on the other two.

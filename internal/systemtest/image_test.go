@@ -43,16 +43,18 @@ func TestImage(t *testing.T) {
 	sh(t, siteScript, t.Name())
 	s := site(t.Name())
 	// buildah runs a command as the image's user and with its variables, but knows no entry point.
-	run := func(words string) *process {
-		command := strings.Fields(sh(t, `buildah inspect --type image --format "$1" localhost/klms | tr -d '[]'`, words))
+	inspect := func(format string) string {
+		return sh(t, `buildah inspect --type image --format "$1" localhost/klms | tr -d '[]'`, format)
+	}
+	run := func(line string) *process {
+		command := strings.Fields(line)
 		return start(t, append([]string{"nsenter", "--net=/run/netns/" + t.Name() + "-container", "buildah", "run", "--isolation", "chroot", "--network", "host", container}, command...)...)
 	}
-	const settings = ".Docker.Config."
-	n := awaitNode(t, run("{{"+settings+"Entrypoint}} {{"+settings+"Cmd}}"))
+	n := awaitNode(t, run(inspect("{{.Docker.Config.Entrypoint}} {{.Docker.Config.Cmd}}")))
 	pid := sh(t, `ip netns exec $1-container ss -Hltnp sport 8080 | grep -oP 'pid=\K\d+'`, t.Name())
 	defer sh(t, `kill $1 && tail --pid $1 -s 0.1 -f /dev/null`, pid)
 	assert.Equal(t, "65532", sh(t, `stat -c %u /proc/$1`, pid))
-	assert.Equal(t, "ok", run("{{slice "+settings+"Healthcheck.Test 1}}").succeeds(t))
+	assert.Equal(t, "ok", run(inspect("{{slice .Docker.Config.Healthcheck.Test 1}}")).succeeds(t))
 	assert.Contains(t, run("klms version").succeeds(t), "v0.0.0-test")
 
 	minted := run("klms token --room lobby --url http://192.168.1.2:8080").succeeds(t)

@@ -46,7 +46,8 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// isolate builds klms as the image does, and runs the tests where there is nothing but loopback.
+// isolate builds klms as the image does, and runs the tests where there is nothing but
+// loopback, and from where no process outlives them.
 func isolate() error {
 	folder, err := os.MkdirTemp("", "systemtest")
 	if err != nil {
@@ -59,9 +60,10 @@ func isolate() error {
 	if err := build.Run(); err != nil {
 		return err
 	}
-	const prepare = `ip link set lo up && mkdir -p /run/netns && mount -t tmpfs none /run/netns && exec "$@"`
-	tests := exec.Command("unshare", append([]string{"--net", "--mount", "sh", "-c", prepare, "sh"}, os.Args...)...)
+	const prepare = `ip link set lo up && mkdir -p /run/netns && mount -t tmpfs none /run/netns && "$@"; exit`
+	tests := exec.Command("unshare", append([]string{"--net", "--pid", "--kill-child", "--mount-proc", "sh", "-c", prepare, "sh"}, os.Args...)...)
 	tests.Env = append(os.Environ(), roleName+"=tests", "SYSTEMTEST_BINARY="+binary, "XDG_CONFIG_HOME="+folder)
+	tests.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	tests.Stdout, tests.Stderr = os.Stdout, os.Stderr
 	return tests.Run()
 }
@@ -94,7 +96,6 @@ func start(tb testing.TB, command ...string) *process {
 	tb.Helper()
 	p := &process{cmd: exec.Command(command[0], command[1:]...), exited: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = &p.stdout, &p.stderr, time.Second
-	p.cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	require.NoError(tb, p.cmd.Start())
 	go func() {
 		_ = p.cmd.Wait() // the status is in ProcessState
@@ -103,7 +104,11 @@ func start(tb testing.TB, command ...string) *process {
 	tb.Cleanup(func() {
 		p.kill()
 		if log := p.stderr.String(); tb.Failed() && log != "" {
-			tb.Logf("%.200s said:\n%s", strings.Join(command, " "), log[max(0, len(log)-1500):])
+			from := strings.Index(log, "panic: ")
+			if from < 0 {
+				from = max(0, len(log)-1500)
+			}
+			tb.Logf("%.200s said:\n%.3000s", strings.Join(command, " "), log[from:])
 		}
 	})
 	return p

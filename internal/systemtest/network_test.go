@@ -80,10 +80,7 @@ func (s site) call(t *testing.T, talker, talkerLink, listener, listenerLink stri
 	t.Helper()
 	said, heard := filepath.Join(t.TempDir(), "said.wav"), filepath.Join(t.TempDir(), "heard.wav")
 	pcm := voice()[:len(voice())/2]
-	file, err := audiofile.Create(said)
-	require.NoError(t, err)
-	require.NoError(t, file.Write(pcm))
-	require.NoError(t, file.Commit())
+	require.NoError(t, audiofile.WriteAll(said, pcm))
 
 	recorder := start(t, s.on(listener, klms, "call", listenerLink, "--record", heard)...)
 	within(t, patience, "the listener joins", func() bool {

@@ -111,6 +111,15 @@ func (b *beacon) delays(tb testing.TB, p *probe, since time.Time) (delays []time
 	return delays
 }
 
+func (b *beacon) oldest(tb testing.TB, p *probe, since time.Time) (oldest time.Duration) {
+	tb.Helper()
+	for _, a := range p.since(since) {
+		_, delay := b.trace(tb, a)
+		oldest = max(oldest, delay)
+	}
+	return oldest.Round(time.Millisecond)
+}
+
 func (p *probe) hears() func() bool {
 	since := time.Now()
 	return func() bool { return len(p.since(since)) > 5 }

@@ -26,8 +26,8 @@ const (
 	// noticeTime is how long ICE waits for a client that has vanished, with a margin.
 	noticeTime = 40 * time.Second
 	// The runtime keeps the records of the goroutines and threads of the busiest moment,
-	// and maps keep their buckets. Neither grows with the number of joins.
-	heapAllowanceKiB = 3 << 10
+	// and maps and the send queue keep their size. None of them grows with the number of joins.
+	heapAllowanceKiB = 4 << 10
 )
 
 // TestSoak keeps 200 clients coming and going, under loss that spares no handshake.
