@@ -3,10 +3,12 @@
 package browsertest
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,11 +18,67 @@ import (
 	"github.com/klms-voice/klms/client"
 	"github.com/klms-voice/klms/codec"
 	"github.com/klms-voice/klms/internal/sample"
+	"github.com/klms-voice/klms/rtpcodec"
 	"github.com/klms-voice/klms/server"
 	"github.com/klms-voice/klms/server/web"
 )
 
-// BenchmarkConversation has Chromium encode one stream and decode three, for -benchtime.
+// replay runs the shipped module in the page, as its worker and worklet do but without waiting.
+const replay = `(async (packets) => {
+	const [{ loadModule }, { Pipeline }] = await Promise.all(['layered', 'pipeline'].map((name) => import('/assets/klms/' + name + '.js')));
+	const speech = await new OfflineAudioContext(1, 1, 48000).decodeAudioData(await (await fetch('/assets/sample.flac')).arrayBuffer());
+	const pipeline = new Pipeline(await loadModule()), { go } = pipeline, said = speech.getChannelData(0);
+	go.startSender(48000);
+	go.startReceiver(48000);
+	const payloads = packets.map((text) => Uint8Array.fromBase64(text).buffer), start = performance.now();
+	let now = 0;
+	payloads.forEach((payload, i) => {
+		pipeline.samples.set(said.subarray((960 * i) %% (said.length - 960)).subarray(0, 960));
+		pipeline.read(go.encode(960));
+		go.push(now, 1, i, 960 * i, pipeline.write(payload));
+		for (; now < 0.02 * (i + 1); now += 128 / 48000) go.play(now, 128), go.feedback(now);
+	});
+	if (pipeline.status(now)[6] > 0) throw new Error('frames were concealed, not decoded');
+	return (performance.now() - start) / 1000 / now;
+})(%s)`
+
+// BenchmarkWebAssembly times the module alone in Chromium: it encodes one stream and decodes three, for a minute of speech.
+func BenchmarkWebAssembly(b *testing.B) {
+	const talkers, frames = 3, 3000
+	packetizer, said, packets := rtpcodec.NewPacketizer(), speech(b), make([][]byte, frames)
+	var voices [talkers]*sample.Loop
+	var encoders [talkers]*codec.Encoder
+	for i := range talkers {
+		voices[i], encoders[i] = sample.NewLoop(said, i*len(said)/talkers), codec.NewEncoder(codec.EncoderOptions{})
+	}
+	pcm := make([]int16, codec.FrameSamples)
+	for number := range packets {
+		now := time.Duration(number) * codec.FrameDuration
+		for i := range talkers {
+			_, _ = voices[i].Read(pcm) // a Loop cannot fail
+			frame, err := encoders[i].Encode(nil, pcm)
+			require.NoError(b, err)
+			packetizer.Add(now, uint16(i+1), int64(number), frame)
+		}
+		packets[number] = packetizer.Next(now, make([]byte, 0, rtpcodec.MaxPayloadBytes))
+		require.Greater(b, len(packets[number]), 50*talkers, "each talker's frame is in the packet")
+	}
+	list, err := json.Marshal(packets)
+	require.NoError(b, err)
+
+	serve(b, server.Config{})
+	p := visit(b, chromiumAllowing, lobby)
+	var shares []float64
+	for b.Loop() {
+		shares = append(shares, 100*p.evaluate("html", fmt.Sprintf(replay, list)).Value.(float64))
+	}
+	slices.Sort(shares)
+	b.ReportMetric(shares[len(shares)/2], "%core")
+	b.ReportMetric(0, "ns/op")
+}
+
+// BenchmarkConversation is the same work in a real call, for -benchtime. The time of the two
+// threads includes Chromium's own: decoding the carrier, messages and the audio graph.
 func BenchmarkConversation(b *testing.B) {
 	serve(b, server.Config{Talkers: 4})
 	// The echo canceller would take the same speech, both ways, for an echo.
