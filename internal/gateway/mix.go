@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// warmUpFrames bring a new encoder close to the state of the one that it takes over from.
+	// warmUpFrames bring a new encoder close to the state of one that cannot be cloned.
 	warmUpFrames = 4
 	// quietPeak is 30 dB below full scale.
 	quietPeak = 1000
@@ -35,6 +35,10 @@ func (m *mix) add(l *Line) { l.mix, m.listeners = m, append(m.listeners, l) }
 // follow goes on from another mix, so that a listener's decoder does not notice the change.
 func (m *mix) follow(other *mix) {
 	m.mixer, m.recent = other.mixer, other.recent
+	if cloner, can := other.encoder.(stock.Cloner); can {
+		m.encoder = cloner.Clone()
+		return
+	}
 	for i := range m.recent {
 		m.payload, _ = m.encoder.Encode(m.payload[:0], m.recent[i][:]) // it is not sent
 	}

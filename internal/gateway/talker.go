@@ -187,7 +187,7 @@ func (t *talker) fill(samples int) {
 }
 
 func (t *talker) encode(talk func(rtpcodec.Packet, uint8)) {
-	sender := pipeline.NewSender(codec.EncoderOptions{DTX: true})
+	sender := pipeline.NewSender(codec.EncoderOptions{DTX: true, Narrowband: t.codec.Narrowband})
 	var packet rtpcodec.Packet
 	var f frame
 	for f = range t.frames {

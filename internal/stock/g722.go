@@ -133,6 +133,8 @@ func newG722Coder() *g722Coder { return &g722Coder{low: band{step: 32}, high: ba
 func newG722Encoder() Encoder  { return newG722Coder() }
 func newG722Decoder() Decoder  { return newG722Coder() }
 
+func (c *g722Coder) Clone() Encoder { return new(*c) }
+
 // filter takes a pair of samples, and returns the outputs of the bank's two phases.
 func (c *g722Coder) filter(first, second int32) (ofFirst, ofSecond int32) {
 	h := &c.history

@@ -26,6 +26,9 @@ type Encoder interface {
 	Encode(dst []byte, pcm []int16) ([]byte, error)
 }
 
+// A Cloner is an Encoder whose state can be copied.
+type Cloner interface{ Clone() Encoder }
+
 // A Decoder plays one stream.
 type Decoder interface {
 	// Decode appends the audio in a payload, of any length, to dst.
