@@ -14,7 +14,6 @@ import (
 	"github.com/pion/interceptor"
 	"github.com/pion/webrtc/v3"
 
-	"github.com/klms-voice/klms/rtpcodec"
 	"github.com/klms-voice/klms/rtpcodec/adapt"
 	"github.com/klms-voice/klms/rtpcodec/pionv3"
 )
@@ -96,7 +95,7 @@ func answer(pc *webrtc.PeerConnection, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if err := pc.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeOffer, SDP: rtpcodec.Prefer(string(offer))}); err != nil {
+	if err := pc.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeOffer, SDP: adapt.Prefer(string(offer))}); err != nil {
 		return err
 	}
 	answer, err := pc.CreateAnswer(nil)

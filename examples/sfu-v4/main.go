@@ -101,7 +101,7 @@ func answer(pc *webrtc.PeerConnection, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if err := pc.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeOffer, SDP: rtpcodec.Prefer(string(offer))}); err != nil {
+	if err := pc.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeOffer, SDP: adapt.Prefer(string(offer))}); err != nil {
 		return err
 	}
 	answer, err := pc.CreateAnswer(nil)

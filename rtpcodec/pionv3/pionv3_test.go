@@ -16,6 +16,7 @@ import (
 	"github.com/klms-voice/klms/codec"
 	"github.com/klms-voice/klms/internal/testframes"
 	"github.com/klms-voice/klms/rtpcodec"
+	"github.com/klms-voice/klms/rtpcodec/adapt"
 	"github.com/klms-voice/klms/rtpcodec/pionv3"
 )
 
@@ -61,7 +62,7 @@ func TestOfferWithAnotherFmtpBesideOpus(t *testing.T) {
 	_, err := offerer.AddTransceiverFromKind(webrtc.RTPCodecTypeAudio)
 	must(t, err)
 	offer := strings.Replace(describe(t, offerer), "KLMS/48000/2", "klms/48000/2\r\na=fmtp:120 layers=99;future=1", 1)
-	must(t, answerer.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeOffer, SDP: rtpcodec.Prefer(offer)}))
+	must(t, answerer.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeOffer, SDP: adapt.Prefer(offer)}))
 	answer := describe(t, answerer)
 	if !strings.Contains(offer, "SAVPF 111 ") || !strings.Contains(answer, "SAVPF 120 111 ") || strings.Contains(answer, "future") {
 		t.Errorf("KLMS should come before Opus, without parameters:\n%s", answer)

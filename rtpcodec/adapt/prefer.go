@@ -1,4 +1,4 @@
-package rtpcodec
+package adapt
 
 import (
 	"regexp"
