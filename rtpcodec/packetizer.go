@@ -1,6 +1,7 @@
 package rtpcodec
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -46,7 +47,7 @@ func (p *Packetizer) SetPlan(plan Plan) {
 
 // SetCap limits the mean payload rate, parity included; 0 lifts the limit. Cores
 // are sent even if they exceed it.
-func (p *Packetizer) SetCap(kbps float64) { p.budget.cap.kbps = max(kbps, 0) }
+func (p *Packetizer) SetCap(kbps float64) { p.budget.cap.kbps = min(max(kbps, 0), math.MaxUint16) }
 
 // Request asks the other end, in each payload's header, to keep its own payload
 // within kbps; 0 asks for no limit.
