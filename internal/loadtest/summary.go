@@ -51,10 +51,13 @@ func (r *Result) table() [][]string {
 }
 
 func (g GroupResult) decoded() string {
-	if len(g.DecodedLevels) == 0 {
+	switch len(g.DecodedLevels) {
+	case 0:
 		return ""
+	case 1:
+		return fmt.Sprintf(" One listener decoded, and played at %.0f dBFS.", g.DecodedLevels[0])
 	}
-	return fmt.Sprintf(" %d decoded, the quietest at %.0f dBFS.", len(g.DecodedLevels), slices.Min(g.DecodedLevels))
+	return fmt.Sprintf(" %d listeners decoded; the quietest played at %.0f dBFS.", len(g.DecodedLevels), slices.Min(g.DecodedLevels))
 }
 
 func (g Generator) String() string {

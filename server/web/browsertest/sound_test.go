@@ -112,18 +112,18 @@ func (c *soundCard) hearsSpeech() (heard recording) {
 	return heard
 }
 
-// hearsThemselves waits for the speaker to repeat what the microphone gets.
-func (c *soundCard) hearsThemselves() {
+// hearsThemselves waits for the speaker to repeat what the microphone gets, and returns how much later.
+func (c *soundCard) hearsThemselves() (delay time.Duration) {
 	c.t.Helper()
 	retry(c.t, func() error {
 		said, heard := c.recordBoth(listenTime+time.Second, func() {})
 		likeness, start := heard[codec.SampleRate:].match(said)
-		c.t.Logf("heard back after %v, with a likeness of %.2f", time.Second-start, likeness)
-		if likeness < 0.8 || start >= time.Second || heard.level() < -40 {
-			return errors.New("the speaker does not follow the microphone")
+		if delay = time.Second - start; likeness < 0.8 || delay <= 0 || heard.level() < -40 {
+			return fmt.Errorf("the speaker does not follow the microphone: a likeness of %.2f", likeness)
 		}
 		return nil
 	})
+	return delay
 }
 
 func (c *soundCard) hearsSilence() {

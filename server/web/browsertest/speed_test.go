@@ -3,6 +3,7 @@
 package browsertest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -22,6 +23,11 @@ import (
 	"github.com/klms-voice/klms/server"
 	"github.com/klms-voice/klms/server/web"
 )
+
+// noEchoCanceller is for a call with the same speech both ways, which would be taken for an echo.
+const noEchoCanceller = `
+	const open = navigator.mediaDevices?.getUserMedia.bind(navigator.mediaDevices);
+	if (open) navigator.mediaDevices.getUserMedia = () => open({ audio: { channelCount: 1, echoCancellation: false } });`
 
 // replay runs the shipped module in the page, as its worker and worklet do but without waiting.
 const replay = `(async (packets) => {
@@ -72,8 +78,7 @@ func BenchmarkWebAssembly(b *testing.B) {
 	for b.Loop() {
 		shares = append(shares, 100*p.evaluate("html", fmt.Sprintf(replay, list)).Value.(float64))
 	}
-	slices.Sort(shares)
-	b.ReportMetric(shares[len(shares)/2], "%core")
+	b.ReportMetric(median(shares), "%core")
 	b.ReportMetric(0, "ns/op")
 }
 
@@ -81,12 +86,9 @@ func BenchmarkWebAssembly(b *testing.B) {
 // threads includes Chromium's own: decoding the carrier, messages and the audio graph.
 func BenchmarkConversation(b *testing.B) {
 	serve(b, server.Config{Talkers: 4})
-	// The echo canceller would take the same speech, both ways, for an echo.
 	p := sitDown(b, chromiumAllowing)
-	p.beforeEachPage(`
-		globalThis.AudioContext = class extends AudioContext { constructor(...args) { super(...args); globalThis.audio = this; } };
-		const open = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
-		navigator.mediaDevices.getUserMedia = () => open({ audio: { channelCount: 1, echoCancellation: false } });`)
+	p.beforeEachPage(noEchoCanceller + `
+		globalThis.AudioContext = class extends AudioContext { constructor(...args) { super(...args); globalThis.audio = this; } };`)
 	p.open(lobby).join("Ada").speak()
 	said := speech(b)
 	for i := range 3 {
@@ -182,3 +184,41 @@ func BenchmarkFirstVisit(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkMouthToEar times "Hear yourself", from the microphone to the speaker. The
+// baseline is the browser's own Opus between two peer connections, with no server.
+func BenchmarkMouthToEar(b *testing.B) {
+	const direct = `(async () => {
+		const [near, far] = (globalThis.peers = [new RTCPeerConnection(), new RTCPeerConnection()]);
+		near.addTrack((await navigator.mediaDevices.getUserMedia({ audio: true })).getTracks()[0]);
+		near.onicecandidate = ({ candidate }) => candidate && setTimeout(() => far.addIceCandidate(candidate), 200);
+		far.ontrack = ({ track }) => (globalThis.speaker = Object.assign(new Audio(), { srcObject: new MediaStream([track]) })).play();
+		await near.setLocalDescription();
+		await far.setRemoteDescription(near.localDescription);
+		await far.setLocalDescription();
+		await near.setRemoteDescription(far.localDescription);
+	})()`
+	serve(b, server.Config{})
+	for name, browser := range map[string]launcher{"Chromium": chromiumAllowing, "Firefox": firefoxAllowing} {
+		b.Run(name, func(b *testing.B) {
+			p := sitDown(b, browser)
+			p.beforeEachPage(noEchoCanceller)
+			p.speak()
+			var layered, stock []time.Duration
+			for b.Loop() {
+				p.open(lobby).join("Ada").click("#echo")
+				time.Sleep(3 * time.Second)
+				layered = append(layered, p.hearsThemselves())
+				p.open(lobby).click("h1")
+				p.evaluate("html", direct)
+				time.Sleep(3 * time.Second)
+				stock = append(stock, p.hearsThemselves())
+			}
+			b.ReportMetric(float64(median(layered).Milliseconds()), "ms-klms")
+			b.ReportMetric(float64(median(stock).Milliseconds()), "ms-baseline")
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}
+
+func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
