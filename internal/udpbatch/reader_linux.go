@@ -16,7 +16,7 @@ const (
 	maxPacketBytes = 2048
 	// While packets come closer than gatherTime, on average over busyWindow, the socket is
 	// read only that often and not on each arrival, as a network card does with its interrupts.
-	gatherTime = time.Millisecond
+	gatherTime = 2 * time.Millisecond
 	busyWindow = 100 * time.Millisecond
 	// knownAddresses is the size of the cache that spares an allocation for each packet.
 	knownAddresses = 1 << 13
