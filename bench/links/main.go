@@ -42,7 +42,21 @@ func run(folder string, seed uint64) error {
 	if err := b.printLinks(seed); err != nil {
 		return err
 	}
-	return b.printProtection(seed)
+	if err := b.printProtection(seed); err != nil {
+		return err
+	}
+	return b.printDrops()
+}
+
+func (b bench) printDrops() error {
+	mean, worst, err := b.drops()
+	if err != nil {
+		return err
+	}
+	fmt.Printf("\n| Link | Until | Mean s | Worst of %d |\n|---|---|---|---|\n", dropTrials)
+	fmt.Printf("| %d to %d kbit/s | The last loss or long queue | %.1f | %.1f |\n", wideKbps, narrowKbps, mean.settled.Seconds(), worst.settled.Seconds())
+	fmt.Printf("| Back to %d | The last frame that lacks a layer | %.1f | %.1f |\n", wideKbps, mean.restored.Seconds(), worst.restored.Seconds())
+	return nil
 }
 
 func (b bench) printLinks(seed uint64) error {
