@@ -26,6 +26,8 @@ const (
 	meanFrames = 256
 	// talkerBytes is the least that a talker needs per frame: a core of loud speech, and its block.
 	talkerBytes = 47
+	// leastParity restores one frame from the packets that the listener waits for.
+	leastParity = 0.2
 
 	// A plan's parity is the best trade against refinement. With ampleBytes for a frame
 	// there is nothing to trade, so more is sent, over more layers.
@@ -112,7 +114,9 @@ func (b *budget) protection(wanted float64, talkers int) (parity float64, layers
 	if share >= ampleBytes {
 		return min(ampleParity*wanted, maxParity), ampleLayers
 	}
-	if affordable := max((share-b.basic)/max(b.protected, 1), 0); affordable < wanted {
+	if affordable := max((share-b.basic)/max(b.protected, 1), 0); affordable < leastParity {
+		return 0, codec.CoreLayers
+	} else if affordable < wanted {
 		return affordable, codec.CoreLayers
 	}
 	return wanted, codec.SideLayers
