@@ -11,9 +11,9 @@ const (
 	// Loud syllables need more than a thin link's mean, so they may build a short queue.
 	// Refinement fades out as that grows from freeQueue to refinedQueue, and beyond
 	// basicQueue only cores are sent.
-	freeQueue    = 35 * time.Millisecond
-	refinedQueue = 55 * time.Millisecond
-	basicQueue   = 70 * time.Millisecond
+	freeQueue    = 20 * time.Millisecond
+	refinedQueue = 40 * time.Millisecond
+	basicQueue   = 55 * time.Millisecond
 	// linkAmbition aims the mean a little above the link's, so that the queue decides.
 	linkAmbition = 1.1
 

@@ -13,7 +13,7 @@ const (
 	// firstQueue is the standing delay, beyond jitter, that shows a link to have a limit.
 	firstQueue = 40 * time.Millisecond
 	// fullQueue takes its place once the limit is known: more than loud syllables may build.
-	fullQueue = basicQueue + 15*time.Millisecond
+	fullQueue = basicQueue + 25*time.Millisecond
 	// drainTime is the time in which a queue is to be emptied, using at most maxDrain of the link.
 	drainTime = time.Second
 	maxDrain  = 0.35
@@ -25,8 +25,8 @@ const (
 	flatReports = 4
 
 	// The link has grown once, with no queue in between, it has delivered provenSurplus
-	// sooner than its old capacity could have, or has been well used for provenCalm.
-	// It is then tried further after each growingCalm, until it is full again.
+	// sooner than its old capacity could have. After provenCalm of good use that is worth
+	// a guess. Either way it is tried further after each growingCalm, until it is full again.
 	provenSurplus = 20 * time.Millisecond
 	provenCalm    = 5 * time.Second
 	growingCalm   = 800 * time.Millisecond
@@ -37,9 +37,9 @@ const (
 	trialTime = 2 * time.Second
 )
 
-// rateControl finds a link's capacity. It sends no probes, and does not fill the
-// queue again and again. Loud syllables go out faster than the capacity anyway:
-// on the same link they arrive at that capacity, and on one that has grown, faster.
+// rateControl finds a link's capacity. It sends no probes, and seldom has to guess.
+// Loud syllables go out faster than the capacity anyway: on the same link they arrive
+// at that capacity, and on one that has grown, faster.
 type rateControl struct {
 	capacity float64 // kbit/s, or 0 if no limit is known
 
@@ -54,6 +54,7 @@ type rateControl struct {
 
 	surplus, calm time.Duration
 	growing       bool
+	guessed       bool // the last step was a cautious one, to be taken back at the first sign of a queue
 	heldUntil     time.Duration
 	onTrialUntil  time.Duration
 }
@@ -120,6 +121,9 @@ func (r *rateControl) measure(report Report) {
 
 func (r *rateControl) grow(now time.Duration, report Report) {
 	if report.Queue > noticeableQueue+report.Jitter {
+		if r.guessed && now < r.onTrialUntil {
+			r.capacity /= cautiousStep
+		}
 		r.setCapacity(r.capacity)
 		return
 	}
@@ -131,12 +135,17 @@ func (r *rateControl) grow(now time.Duration, report Report) {
 	switch {
 	case r.surplus > provenSurplus+2*report.Jitter, r.growing && r.calm > growingCalm:
 		r.setCapacity(growthStep * r.capacity)
+		r.growing = true
+	case r.guessed && r.calm > growingCalm:
+		r.setCapacity(cautiousStep * r.capacity)
+		r.growing, r.guessed = true, true
 	case r.calm > provenCalm:
 		r.setCapacity(cautiousStep * r.capacity)
+		r.guessed = true
 	default:
 		return
 	}
-	r.growing, r.onTrialUntil = true, now+trialTime
+	r.onTrialUntil = now + trialTime
 }
 
 // hold sets a capacity that was found from loss. Such a link lets bursts through,
@@ -148,7 +157,7 @@ func (r *rateControl) hold(now time.Duration, kbps float64) {
 
 // setCapacity also forgets the signs of growth so far.
 func (r *rateControl) setCapacity(kbps float64) {
-	r.capacity, r.surplus, r.calm, r.growing = kbps, 0, 0, false
+	r.capacity, r.surplus, r.calm, r.growing, r.guessed = kbps, 0, 0, false, false
 	if kbps > unlimitedKbps {
 		r.capacity = 0
 	}
