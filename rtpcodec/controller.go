@@ -12,19 +12,23 @@ import (
 // link is full, and then the rate at which bytes arrive is its capacity. Loss
 // with no queue is the link's own, and calls for parity instead of a lower rate.
 type Controller struct {
-	rate    rateControl
-	loss    lossControl
-	policer policerTest
-	plan    Plan
+	rate       rateControl
+	loss       lossControl
+	lossBefore lossControl // the last report
+	policer    policerTest
+	plan       Plan
 }
 
 // Update takes a report on its arrival, and returns the plan from now on.
 func (c *Controller) Update(now time.Duration, report Report) Plan {
 	c.rate.update(now, report)
-	if !c.rate.congestedLately(now) {
+	if c.rate.congestedLately(now) {
+		c.loss = c.lossBefore // a queue can overflow one report before it shows
+	} else {
+		c.lossBefore = c.loss
 		c.loss.update(report)
 		if c.policer.update(now, report, &c.rate) {
-			c.loss = lossControl{}
+			c.loss, c.lossBefore = lossControl{}, lossControl{}
 		}
 	}
 	c.plan = Plan{LinkKbps: c.rate.kbps(), ExtraFrames: extraFrames(c.rate.kbps(), c.plan.ExtraFrames)}

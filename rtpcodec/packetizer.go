@@ -1,12 +1,14 @@
 package rtpcodec
 
 import (
-	"math"
 	"slices"
 	"time"
 
 	"github.com/klms-voice/klms/codec"
 )
+
+// maxKbps is far above what any stream needs.
+const maxKbps = 100_000
 
 // A Packetizer makes the payloads of one stream: it cuts each talker's frames to
 // the link's plan and the listener's cap, packs them together, and adds parity.
@@ -41,13 +43,21 @@ func (p *Packetizer) Clone() *Packetizer {
 func (p *Packetizer) SetPlan(plan Plan) {
 	plan.ExtraFrames = min(max(plan.ExtraFrames, 0), maxExtraFrames)
 	plan.Window = min(plan.Window, maxWindow)
-	p.plan, p.wantedParity = plan, plan.Parity
-	p.budget.link.kbps, p.budget.framesPerPacket = plan.LinkKbps, 1+plan.ExtraFrames
+	p.plan, p.wantedParity = plan, within(plan.Parity, maxParity)
+	p.budget.link.kbps, p.budget.framesPerPacket = within(plan.LinkKbps, maxKbps), 1+plan.ExtraFrames
+}
+
+// within brings a caller's number into range. What is not a number becomes 0.
+func within(x, most float64) float64 {
+	if x > 0 {
+		return min(x, most)
+	}
+	return 0
 }
 
 // SetCap limits the mean payload rate, parity included; 0 lifts the limit. Cores
 // are sent even if they exceed it.
-func (p *Packetizer) SetCap(kbps float64) { p.budget.cap.kbps = min(max(kbps, 0), math.MaxUint16) }
+func (p *Packetizer) SetCap(kbps float64) { p.budget.cap.kbps = within(kbps, maxKbps) }
 
 // Request asks the other end, in each payload's header, to keep its own payload
 // within kbps; 0 asks for no limit.

@@ -27,8 +27,8 @@ const (
 	// The link has grown once, with no queue in between, it has delivered provenSurplus
 	// sooner than its old capacity could have. After provenCalm of good use that is worth
 	// a guess. Either way it is tried further after each growingCalm, until it is full again.
-	provenSurplus = 20 * time.Millisecond
-	provenCalm    = 5 * time.Second
+	provenSurplus = 12 * time.Millisecond
+	provenCalm    = 4 * time.Second
 	growingCalm   = 800 * time.Millisecond
 	wellUsed      = 0.85
 	growthStep    = 1.25
