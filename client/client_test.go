@@ -2,6 +2,8 @@ package client_test
 
 import (
 	"errors"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -131,4 +133,28 @@ func TestASoundCardHearsItself(t *testing.T) {
 	c.Close()
 	assert.ErrorIs(t, c.Capture(pcm), client.ErrClosed)
 	assert.ErrorIs(t, c.Render(pcm), client.ErrClosed)
+}
+
+func TestTheBackwardModeIsCutLikeAnyOther(t *testing.T) {
+	s := newSite(t)
+	talk(dial(t, s.link(token.Talk), client.Options{Backward: true}))
+	ada := listen(s.dial("Ada"))
+	hears := func(layers int) func() bool {
+		return func() bool {
+			return slices.ContainsFunc(ada.Stats().Talkers, func(t client.TalkerStats) bool { return t.Backward && t.Layers == layers })
+		}
+	}
+	eventually(t, "all layers come", hears(codec.MaxLayers))
+	require.NoError(t, ada.SetCap(t.Context(), 1))
+	eventually(t, "the core comes", hears(codec.CoreLayers))
+}
+
+func TestDialSaysWhatToCheck(t *testing.T) {
+	t.Parallel()
+	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	_, err := client.Dial(t.Context(), other.URL+"/r/r", client.Options{})
+	require.ErrorContains(t, err, "proxy passes WebSockets")
+	_, err = client.Dial(t.Context(), strings.Replace(other.URL, "http", "https", 1)+"/r/r", client.Options{})
+	require.ErrorContains(t, err, "cannot reach the server")
+	other.Close()
 }

@@ -67,13 +67,16 @@ func (l roomLink) openSocket(ctx context.Context) (*websocket.Conn, error) {
 		socket.SetReadLimit(maxMessageBytes)
 		return socket, nil
 	}
+	if request, failed := errors.AsType[*url.Error](err); failed {
+		return nil, fmt.Errorf("cannot reach the server: %w; check the link, and that klms serve is running there", request.Err)
+	}
 	if response == nil || response.Body == nil || response.StatusCode < http.StatusBadRequest {
-		return nil, err
+		return nil, fmt.Errorf("%w; check the link, and that any proxy passes WebSockets on", err)
 	}
 	body, _ := io.ReadAll(response.Body) // at most 1 KiB, and in memory
 	var m signal.Message
 	if json.Unmarshal(body, &m) == nil && m.Type == signal.Error {
 		return nil, fmt.Errorf("status %d: %w", response.StatusCode, refusal(m))
 	}
-	return nil, fmt.Errorf("the server refused with status %d: %.200q", response.StatusCode, strings.TrimSpace(string(body)))
+	return nil, fmt.Errorf("the server refused with status %d: %.200q; check that this is a klms room's link", response.StatusCode, strings.TrimSpace(string(body)))
 }

@@ -28,10 +28,12 @@ func TestCallToCallQuality(t *testing.T) {
 	if err := audiofile.WriteAll("in.wav", score.Join(clips, 0)); err != nil {
 		t.Fatal(err)
 	}
-	scores, err := scorer.Stream(clips, 0, recordCall(t, "in.wav", ""), 2*time.Second)
-	if mean := score.Mean(scores); err != nil || mean.PESQ < 3.8 {
-		t.Errorf("MISSED a PESQ of 3.8: %v, %v", mean, err)
-	} else {
-		t.Log(mean)
+	for _, flags := range []string{"", "--backward"} {
+		scores, err := scorer.Stream(clips, 0, recordCall(t, "in.wav", flags), 2*time.Second)
+		if mean := score.Mean(scores); err != nil || mean.PESQ < 3.8 {
+			t.Errorf("call %s: MISSED a PESQ of 3.8: %v, %v", flags, mean, err)
+		} else {
+			t.Logf("call %s: %v", flags, mean)
+		}
 	}
 }

@@ -68,7 +68,9 @@ func (s *Scenario) Load(path string) error {
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
-	if err := decoder.Decode(s); err != nil && !errors.Is(err, io.EOF) {
+	if err := decoder.Decode(s); errors.Is(err, io.EOF) {
+		return fmt.Errorf("%s: the scenario is empty", path)
+	} else if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	if err := s.checkGroups(); err != nil {

@@ -113,7 +113,11 @@ func TestTheDocumentedModule(t *testing.T) {
 		"https://voice.example.com/r/lobby#token=TOKEN", invitation(t, secureBase, "", token.Talk, token.Listen),
 		"https://voice.example.com", secureBase,
 	).Replace(string(sample))
-	front(t, ":8081", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<!doctype html>", page) })).Start()
+	front(t, ":8081", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Security-Policy", fmt.Sprintf(
+			"script-src %s 'unsafe-inline' 'wasm-unsafe-eval'; worker-src %[1]s blob:; connect-src %[1]s %s", secureBase, "wss"+secureBase[len("https"):]))
+		fmt.Fprint(w, "<!doctype html>", page)
+	})).Start()
 	room := serve(t, server.Config{Secret: secret})
 
 	p := visit(t, chromiumAllowing, "http://localhost:8081")
