@@ -30,7 +30,8 @@ func TestQuality(t *testing.T) {
 		{stock.G722, nil, 0, 4, 3.8, 6},
 		{nil, stock.G722, 0, 4, 3.8, 6},
 		{stock.PCMU, nil, 0, 4, 3.2, 15},
-		{stock.PCMU, nil, 0.03, 4, 2.3, 15},
+		{stock.PCMU, nil, 0.03, 4, 2.7, 15},
+		{stock.G722, nil, 0.03, 4, 3, 6},
 	} {
 		var clips []score.Clip
 		for i := 0; i < len(all); i += c.every {

@@ -90,6 +90,22 @@ func TestListenersShareEncodersWithoutABreakInTheirStreams(t *testing.T) {
 	}
 }
 
+func TestSilenceStaysSilentAndSpeechFollowsIt(t *testing.T) {
+	for _, c := range stock.Codecs {
+		inRig(t, func(r *rig) {
+			talker, listener := r.join(nil), r.join(c)
+			r.run(2 * time.Second)
+			if !silent(listener.heard) || len(listener.packets) != 100 {
+				t.Errorf("%s: %d packets with a peak of %d", c.Name, len(listener.packets), slices.Max(listener.heard))
+			}
+			talker.say(encode(nil, speech[:codec.SampleRate]))
+			if r.run(time.Second); likeness(speech, listener.heard) < 0.9 {
+				t.Errorf("%s: a likeness of %.2f", c.Name, likeness(speech, listener.heard))
+			}
+		})
+	}
+}
+
 func TestChoicesHoldForOneListenerOnly(t *testing.T) {
 	inRig(t, func(r *rig) {
 		talker, chooser, other := r.join(stock.PCMU), r.join(stock.PCMU), r.join(stock.PCMU)
@@ -159,12 +175,13 @@ func TestStreamsAsSendersMakeThem(t *testing.T) {
 		"in order":  {stock.G722, func(q ticks) ticks { return q }, 40, 40, 0},
 		"reordered": {stock.G722, func(q ticks) ticks { q[19], q[20] = q[20], q[19]; return q }, 40, 40, 0},
 		"doubled":   {stock.PCMU, func(q ticks) ticks { q[9] = slices.Concat(q[9], q[9], q[5]); return q }, 40, 40, 0},
-		"lost":      {stock.PCMU, func(q ticks) ticks { q[9], q[20], q[21] = nil, nil, nil; return q }, 37, 40, 3},
+		"lost":      {stock.PCMU, func(q ticks) ticks { q[9], q[20], q[21] = nil, nil, nil; return q }, 40, 40, 3},
+		"an outage": {stock.G722, func(q ticks) ticks { clear(q[10:20]); return q }, 34, 40, 10},
 		"lost Opus": {stock.Opus, func(q ticks) ticks { q[9] = nil; return q }, 40, 40, 1},
 		"late, and then waited for": {stock.PCMU, func(q ticks) ticks {
 			q[9], q[13], q[25], q[29] = nil, slices.Concat(q[13], q[9]), nil, slices.Concat(q[29], q[25])
 			return q
-		}, 39, 40, 1},
+		}, 40, 40, 1},
 		"padding": {stock.PCMU, func(q ticks) ticks {
 			padding := rtpcodec.Packet{Sequence: q[9][0].Sequence}
 			change(q, 9, func(p *rtpcodec.Packet) { p.Sequence++ })

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -27,7 +28,9 @@ type mix struct {
 	encoder stock.Encoder
 	voices  []*pipeline.Talker
 	recent  [warmUpFrames][codec.FrameSamples]int16 // the newest last
-	payload []byte
+
+	payload, spare []byte
+	settled        bool
 }
 
 func (m *mix) add(l *Line) { l.mix, m.listeners = m, append(m.listeners, l) }
@@ -54,11 +57,17 @@ func (m *mix) play(at time.Duration, talkers []*pipeline.Talker) {
 		}
 	}
 	copy(m.recent[:], m.recent[1:])
-	pcm := m.recent[warmUpFrames-1][:]
-	m.mixer.Mix(pcm, m.voices)
-	var err error
-	if m.payload, err = m.encoder.Encode(m.payload[:0], pcm); err != nil {
-		return // the listeners conceal it
+	pcm := &m.recent[warmUpFrames-1]
+	m.mixer.Mix(pcm[:], m.voices)
+	// An idle room costs nothing to encode once the encoder has settled on one payload for silence.
+	silent := *pcm == [codec.FrameSamples]int16{}
+	if !silent || !m.settled {
+		payload, err := m.encoder.Encode(m.spare[:0], pcm[:])
+		if err != nil {
+			return // the listeners conceal it
+		}
+		m.settled = silent && bytes.Equal(payload, m.payload)
+		m.payload, m.spare = payload, m.payload
 	}
 	for _, l := range m.listeners {
 		l.send(at, m.payload)

@@ -16,6 +16,8 @@ const (
 	sampleTime = time.Second / codec.SampleRate
 	// queuedFrames may wait for the encoder before the decoder does.
 	queuedFrames = 8
+	// maxRecovered is the samples after which made-up audio has faded out.
+	maxRecovered = 4 * codec.FrameSamples
 
 	// A few bytes of Opus can hold 120 ms, so a talker is limited by its audio and not by its
 	// packets: to what the room would take, in samples. The shortest packets count as minCharge.
@@ -118,8 +120,11 @@ func (t *talker) play(a *arrival) {
 		t.decoder, t.lost = t.codec.NewDecoder(), false
 	}
 	gap, pcm := t.gapBefore(a), t.pcm[:0]
-	if recoverer, can := t.decoder.(stock.Recoverer); can && t.lost {
-		pcm = recoverer.Recover(pcm, gap, a.Payload)
+	switch {
+	case t.lost && gap > maxRecovered:
+		pcm = t.decoder.Recover(pcm, maxRecovered, nil)
+	case t.lost && gap > 0:
+		pcm = t.decoder.Recover(pcm, gap, a.Payload)
 	}
 	recovered := len(pcm)
 	pcm, err := t.decoder.Decode(pcm, a.Payload)
@@ -129,8 +134,9 @@ func (t *talker) play(a *arrival) {
 		t.reject()
 		return
 	}
+	t.add(pcm[:recovered])
 	t.skip(gap - recovered)
-	t.add(pcm)
+	t.add(pcm[recovered:])
 	length := time.Duration(len(pcm)-recovered) * sampleTime
 	t.endTimestamp, t.endAt = a.Timestamp+t.codec.Timestamp(length), a.at+length
 	t.lost, t.restarted = false, false
@@ -153,8 +159,8 @@ func (t *talker) gapBefore(a *arrival) int {
 	return int(gap / sampleTime)
 }
 
-// skip leaves whole frames to the listeners' concealment. Where only part of a frame
-// was lost, that part of the frame before stays in its place.
+// skip passes over a pause or a loss. Whole frames are not sent. Where only part of a
+// frame was lost, that part of the frame before stays in its place.
 func (t *talker) skip(samples int) {
 	for samples > 0 {
 		if t.filled == 0 && samples >= codec.FrameSamples {

@@ -26,6 +26,7 @@ type g711Coder struct {
 	resampler *resample.Resampler
 	in, out   []float32
 	narrow    []int16
+	repeater  repeater
 }
 
 func (l law) newEncoder() Encoder {
@@ -33,7 +34,7 @@ func (l law) newEncoder() Encoder {
 }
 
 func (l law) newDecoder() Decoder {
-	return &g711Coder{law: l, resampler: must(resample.New(narrowRate, codec.SampleRate))}
+	return &g711Coder{law: l, resampler: must(resample.New(narrowRate, codec.SampleRate)), repeater: repeater{perMs: narrowRate / 1000}}
 }
 
 func (c *g711Coder) Encode(dst []byte, pcm []int16) ([]byte, error) {
@@ -49,7 +50,13 @@ func (c *g711Coder) Decode(dst []int16, payload []byte) ([]int16, error) {
 	for _, code := range payload {
 		c.narrow = append(c.narrow, c.expand(code))
 	}
+	c.repeater.remember(c.narrow)
 	return c.convert(dst, c.narrow), nil
+}
+
+func (c *g711Coder) Recover(dst []int16, samples int, _ []byte) []int16 {
+	c.narrow = c.repeater.repeat(c.narrow[:0], samples*narrowRate/codec.SampleRate)
+	return c.convert(dst, c.narrow)
 }
 
 func (c *g711Coder) convert(dst, pcm []int16) []int16 {

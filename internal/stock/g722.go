@@ -131,7 +131,6 @@ type g722Coder struct {
 
 func newG722Coder() *g722Coder { return &g722Coder{low: band{step: 32}, high: band{step: 8}} }
 func newG722Encoder() Encoder  { return newG722Coder() }
-func newG722Decoder() Decoder  { return newG722Coder() }
 
 func (c *g722Coder) Clone() Encoder { return new(*c) }
 

@@ -54,10 +54,10 @@ func (d *opusDecoder) Decode(dst []int16, payload []byte) ([]int16, error) {
 
 // Recover conceals whole frames, and takes the last from the next packet's FEC if it has any.
 func (d *opusDecoder) Recover(dst []int16, samples int, next []byte) []int16 {
-	for left := min(samples, maxOpusSamples) / codec.FrameSamples; left > 0; left-- {
+	for left := samples / codec.FrameSamples; left > 0; left-- {
 		dst = slices.Grow(dst, codec.FrameSamples)
 		frame := dst[len(dst):][:codec.FrameSamples]
-		if (left > 1 || d.decoder.DecodeFEC(next, frame) != nil) && d.decoder.DecodePLC(frame) != nil {
+		if (left > 1 || next == nil || d.decoder.DecodeFEC(next, frame) != nil) && d.decoder.DecodePLC(frame) != nil {
 			break
 		}
 		dst = dst[:len(dst)+len(frame)]

@@ -33,11 +33,8 @@ type Cloner interface{ Clone() Encoder }
 type Decoder interface {
 	// Decode appends the audio in a payload, of any length, to dst.
 	Decode(dst []int16, payload []byte) ([]int16, error)
-}
-
-// A Recoverer is a Decoder that can make up for lost packets.
-type Recoverer interface {
-	// Recover appends at most so many samples, which were lost just before the payload next.
+	// Recover appends at most so many samples in place of lost ones. next is the payload
+	// that follows them at once, or nil.
 	Recover(dst []int16, samples int, next []byte) []int16
 }
 

@@ -1,6 +1,7 @@
 package stock
 
 import (
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -34,6 +35,31 @@ func TestRoundTrip(t *testing.T) {
 	}
 }
 
+func TestSteadyVoiceGoesOnThroughALoss(t *testing.T) {
+	voice := make([]int16, 30*codec.FrameSamples)
+	for i := range voice {
+		phase := 2 * math.Pi * float64(i) / 110
+		voice[i] = int16(5000*math.Sin(phase) + 2000*math.Sin(5*phase))
+	}
+	const lost = 20
+	for _, c := range Codecs {
+		var want, got []int16
+		whole, lossy, payloads := c.NewDecoder(), c.NewDecoder(), encodeAll(c, voice)
+		for i, payload := range payloads {
+			if want = must(whole.Decode(want, payload)); i == lost {
+				got = lossy.Recover(got, codec.FrameSamples, payloads[i+1])
+			} else {
+				got = must(lossy.Decode(got, payload))
+			}
+		}
+		around := func(pcm []int16) []int16 { return pcm[(lost-1)*codec.FrameSamples:][:3*codec.FrameSamples] }
+		// Silence in its place would score 4.8 dB.
+		if snr := score.LowBandSNR(around(want), around(got)); len(got) != len(want) || snr < 7 {
+			t.Errorf("%s: %d of %d samples, at %.1f dB", c.Name, len(got), len(want), snr)
+		}
+	}
+}
+
 func TestNamed(t *testing.T) {
 	for name, want := range map[string]*Codec{"Opus": Opus, "g.722": G722, "pcmu": PCMU, "G729": nil, "": nil} {
 		if got, err := Named(name); got != want || (err == nil) != (want != nil) {
@@ -55,10 +81,8 @@ func FuzzDecode(f *testing.F) {
 				if len(payload) == 0 {
 					continue
 				}
-				if recoverer, can := decoder.(Recoverer); can {
-					if pcm := recoverer.Recover(nil, int(lost), payload); len(pcm) > int(lost) {
-						t.Errorf("%s recovered %d of %d samples", c.Name, len(pcm), lost)
-					}
+				if pcm := decoder.Recover(nil, int(lost%2000), payload); len(pcm) > int(lost%2000) {
+					t.Errorf("%s recovered %d of %d samples", c.Name, len(pcm), lost%2000)
 				}
 				if pcm, _ := decoder.Decode(nil, payload); len(pcm) > max(2*len(payload), maxOpusSamples) {
 					t.Errorf("%s made %d samples of %d bytes", c.Name, len(pcm), len(payload))
