@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [corpus, browser, peers, portaudio]
+  build-tags: [corpus, browser, peers, portaudio, system]
 
 linters:
   default: standard

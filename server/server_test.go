@@ -29,6 +29,10 @@ type site struct {
 
 func newSite(t *testing.T, config server.Config) site {
 	t.Parallel()
+	return startSite(t, config)
+}
+
+func startSite(t *testing.T, config server.Config) site {
 	s, err := server.New(config)
 	if err != nil {
 		t.Fatal(err)

@@ -50,14 +50,18 @@ func (s site) open(options *websocket.DialOptions) (*websocket.Conn, error) {
 	return conn, err
 }
 
-// join sends a first message, and returns the reply.
 func (s site) join(options *websocket.DialOptions, name, offer string) (conn *websocket.Conn, reply signal.Message) {
+	s.t.Helper()
+	return s.first(options, signal.Message{Type: signal.Join, Participant: signal.Participant{Name: name}, SDP: offer})
+}
+
+// first sends a first message, and returns the reply.
+func (s site) first(options *websocket.DialOptions, m signal.Message) (*websocket.Conn, signal.Message) {
 	s.t.Helper()
 	conn, err := s.open(options)
 	must(s.t, err)
-	must(s.t, wsjson.Write(s.t.Context(), conn, signal.Message{Type: signal.Join, Participant: signal.Participant{Name: name}, SDP: offer}))
-	must(s.t, wsjson.Read(s.t.Context(), conn, &reply))
-	return conn, reply
+	tell(s.t, conn, m)
+	return conn, readMessage(s.t, conn)
 }
 
 func candidatesIn(answer string) (addresses []string) {
@@ -180,4 +184,24 @@ func TestClientThatStopsReadingDelaysNobody(t *testing.T) {
 		eventually(t, "news reaches the others", func() bool { return slices.Contains(listener.Participants(), who) })
 		eventually(t, "audio does too", listener.hasHeard(50*time.Millisecond))
 	}
+}
+
+func tell(t *testing.T, conn *websocket.Conn, m signal.Message) {
+	t.Helper()
+	must(t, wsjson.Write(t.Context(), conn, m))
+}
+
+// awaitMessage skips messages of other types.
+func awaitMessage(t *testing.T, conn *websocket.Conn, of signal.Type) (m signal.Message) {
+	t.Helper()
+	for m.Type != of {
+		m = readMessage(t, conn)
+	}
+	return m
+}
+
+func readMessage(t *testing.T, conn *websocket.Conn) (m signal.Message) {
+	t.Helper()
+	must(t, wsjson.Read(t.Context(), conn, &m))
+	return m
 }

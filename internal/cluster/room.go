@@ -57,6 +57,12 @@ type Room struct {
 
 // Open announces a room, which must be closed. Any name is safe.
 func (n *Node) Open(name string, host Host) *Room {
+	r := newRoom(n, name, host)
+	n.rooms.Go(r.run)
+	return r
+}
+
+func newRoom(n *Node, name string, host Host) *Room {
 	r := &Room{
 		node: n, subject: n.prefix + "room._" + base64.RawURLEncoding.EncodeToString([]byte(name)),
 		wake: make(chan struct{}, 1), closed: make(chan struct{}),
@@ -64,7 +70,6 @@ func (n *Node) Open(name string, host Host) *Room {
 		people: map[uint16]person{}, changed: map[uint16]bool{}, rollDue: true,
 	}
 	r.peers = peers{room: r, host: host, byNode: map[nodeID]*peer{}}
-	n.rooms.Go(r.run)
 	return r
 }
 

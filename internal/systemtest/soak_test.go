@@ -52,9 +52,11 @@ func TestSoak(t *testing.T) {
 	for place := range crowds {
 		places.Go(func() { churn(churning, t, n, place) })
 	}
-	peak := 0.0
+	peak, slowest := 0.0, time.Duration(0)
 	for sleep(churning, time.Second) {
+		asked := time.Now()
 		peak = max(peak, n.metric("klms_participants"))
+		slowest = max(slowest, time.Since(asked))
 	}
 	places.Wait()
 	t.Parallel() // the rest is waiting
@@ -67,8 +69,8 @@ func TestSoak(t *testing.T) {
 		}
 	}
 	loss := n.metric("klms_link_packets_lost_total") / n.metric("klms_link_packets_total")
-	t.Logf("%v: %.0f joins, %.0f at once, %.0f vanished, %.1f %% loss; before %+v, after %+v", *soakTime,
-		n.metric("klms_joins_total"), peak, n.metric(`klms_leaves_total{cause="media-failed"}`), 100*loss, before, after)
+	t.Logf("%v: %.0f joins, %.0f at once, %.0f vanished, %.1f %% loss, slowest scrape %v; before %+v, after %+v", *soakTime,
+		n.metric("klms_joins_total"), peak, n.metric(`klms_leaves_total{cause="media-failed"}`), 100*loss, slowest.Round(time.Millisecond), before, after)
 	assert.GreaterOrEqual(t, peak, float64(crowds*crowdSize))
 	assert.Greater(t, loss, 0.05)
 	assert.LessOrEqual(t, after.goroutines, before.goroutines)
