@@ -4,7 +4,7 @@
 // in a process of its own, with real WebRTC clients on loopback. docs/benchmarks.md
 // has the results.
 //
-//	go run ./bench/server [-runs N] [-duration DUR] [-only TEXT]
+//	go run ./bench/server [-runs N] [-duration DUR] [-listeners N] [-only TEXT]
 package main
 
 import (
@@ -31,31 +31,28 @@ var comparisons = []scenario{
 	{name: "50 rooms of 4, 3 talk", rooms: 50, talkers: 3, members: 4},
 }
 
-var capacities = []scenario{
-	{name: "one core, 500 listeners", rooms: 1, talkers: 3, members: 503, oneCore: true},
-	{name: "one core, 1500 listeners", rooms: 1, talkers: 3, members: 1503, oneCore: true},
-}
-
 func main() {
 	serve(os.Getenv(serveVariable))
 	runs := flag.Int("runs", 5, "take the median of `N` interleaved runs of each comparison")
 	duration := flag.Duration("duration", 4*time.Second, "measure each run for `DUR`")
+	listeners := flag.Int("listeners", 500, "put `N` listeners on the server that has one core")
 	only := flag.String("only", "", "run only the scenarios with `TEXT` in their name")
 	flag.Parse()
-	if flag.NArg() > 0 || *runs < 1 || *duration <= 0 {
+	if flag.NArg() > 0 || *runs < 1 || *listeners < 1 || *duration <= 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
-	if err := printAll(*only, *runs, *duration); err != nil {
+	capacity := scenario{name: fmt.Sprintf("one core, %d listeners", *listeners), rooms: 1, talkers: 3, members: 3 + *listeners, oneCore: true}
+	if err := printAll(append(comparisons, capacity), *only, *runs, *duration); err != nil {
 		fmt.Fprintln(os.Stderr, "server:", err)
 		os.Exit(1)
 	}
 }
 
-func printAll(only string, runs int, duration time.Duration) error {
+func printAll(scenarios []scenario, only string, runs int, duration time.Duration) error {
 	fmt.Println("| Load | Server | µs per frame | Times cheaper | % of a core | Lost % | Delay p99 ms: leader | others | KiB each | All join in s |")
 	fmt.Println("|---|---|---|---|---|---|---|---|---|---|")
-	for _, s := range slices.Concat(comparisons, capacities) {
+	for _, s := range scenarios {
 		if !strings.Contains(s.name, only) {
 			continue
 		}

@@ -73,7 +73,7 @@ func (r *Room) lock(now time.Duration) {
 
 // Join adds a member with a talker number, not 0, that nobody else has. Its stream
 // goes to send, which must not block, keep or change the payload, or call the Room.
-// With no send, the member only talks.
+// Different members' may be called at the same time. With no send, the member only talks.
 func (r *Room) Join(id uint16, send func(rtpcodec.Packet)) *Member {
 	m := &Member{room: r, id: id, uplink: newUplink(), send: send}
 	r.mu.Lock()

@@ -1,16 +1,22 @@
 package room
 
 import (
+	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/klms-voice/klms/codec"
 	"github.com/klms-voice/klms/rtpcodec"
 )
 
-// rejoinAfter is how long a listener keeps a stream of its own that it no longer
-// needs. By then that stream carries just what the common one does.
-const rejoinAfter = 2 * time.Second
+const (
+	// rejoinAfter is how long a listener keeps a stream of its own that it no longer
+	// needs. By then that stream carries just what the common one does.
+	rejoinAfter = 2 * time.Second
+	// laneListeners is the work that pays for waking another core.
+	laneListeners = 128
+)
 
 // A stream is a series of payloads, made once for all of its listeners. Most of a big
 // room wants the selected talkers whole, and shares the room's common stream. Anyone
@@ -89,16 +95,32 @@ func (r *Room) send(s *stream, dueBy time.Duration) {
 		if len(payload) == 0 {
 			return
 		}
-		packet := rtpcodec.Packet{Timestamp: rtpcodec.Timestamp(r.now), Payload: payload}
-		for _, listener := range s.listeners {
-			packet.Sequence = listener.sequence
-			listener.sequence++
-			listener.send(packet)
-		}
+		fanOut(s.listeners, rtpcodec.Packet{Timestamp: rtpcodec.Timestamp(r.now), Payload: payload})
 		var held time.Duration
 		if s.holding {
 			held, s.holding = r.now-s.heldSince, false
 		}
 		r.options.Counters.countPackets(len(s.listeners), s.packetizer.Protected(), held)
+	}
+}
+
+// fanOut shares a crowd among the cores, since each listener's copy has its own encryption.
+func fanOut(listeners []*Member, packet rtpcodec.Packet) {
+	if len(listeners) < 2*laneListeners {
+		sendEach(listeners, packet)
+		return
+	}
+	var lanes sync.WaitGroup
+	for lane := range slices.Chunk(listeners, max(laneListeners, 1+len(listeners)/runtime.GOMAXPROCS(0))) {
+		lanes.Go(func() { sendEach(lane, packet) })
+	}
+	lanes.Wait()
+}
+
+func sendEach(listeners []*Member, packet rtpcodec.Packet) {
+	for _, listener := range listeners {
+		packet.Sequence = listener.sequence
+		listener.sequence++
+		listener.send(packet)
 	}
 }

@@ -52,6 +52,21 @@ func TestPlainListenersShareOnePayload(t *testing.T) {
 	}
 }
 
+func TestCrowdGetsEveryPacketInOrder(t *testing.T) {
+	m := newMeeting(t, loud)
+	counts := make([]uint16, 1001)
+	for i := range counts {
+		m.join(off).tap = func(packet rtpcodec.Packet) {
+			if packet.Sequence == counts[i] {
+				counts[i]++
+			}
+		}
+	}
+	if m.run(20); slices.Min(counts) != 20 {
+		t.Errorf("a listener got %d of 20 packets", slices.Min(counts))
+	}
+}
+
 func TestSilencedTalkerIsHeardByNobody(t *testing.T) {
 	m := newMeeting(t, loud, quiet)
 	l, talker := m.listener(), m.people[0]

@@ -13,6 +13,7 @@ import (
 	"github.com/pion/ice/v2"
 	"github.com/pion/logging"
 	"github.com/pion/sdp/v3"
+	"github.com/pion/transport/v2/stdnet"
 	"github.com/pion/webrtc/v3"
 	"go.uber.org/zap"
 
@@ -61,6 +62,8 @@ func NewServer(port int, allow func(netip.Addr) bool, log *zap.Logger) (*Endpoin
 	e := &Endpoint{Drops: &mux.Drops, mux: mux, port: portOf(udp)}
 	settings := webrtc.SettingEngine{LoggerFactory: pionLogs{log.Sugar()}}
 	settings.SetLite(true)
+	// The mux names the candidates. Left to itself, pion would list the interfaces for each peer.
+	settings.SetNet(new(stdnet.Net))
 	settings.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4, webrtc.NetworkTypeUDP6})
 	return e.start(settings)
 }
