@@ -99,8 +99,7 @@ func TestTURN(t *testing.T) {
 		TURN: []string{"turn:" + ownAddress + "?transport=tcp"}, TURNSecret: "shared",
 	})
 	p := visit(t, chromiumAllowing, invitation(t, secureBase, "", token.Talk, token.Listen)).join("Ada")
-	p.speak()
-	p.click("#echo")
+	p.click("#play-sample") // to the server and back
 	p.hearsSpeech()
 }
 

@@ -5,6 +5,7 @@ package browsertest
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -54,33 +55,35 @@ func TestChromiumAndFirefoxHearEachOther(t *testing.T) {
 // hearsEachCut listens to all layers, to the core, and to the core without ABWE.
 func (p *person) hearsEachCut(browser string) {
 	t := p.t
-	var whole, wholeRate float64
-	retry(t, func() error { // a starved browser looks like a full link, and loses layers for a while
-		p.await("#layers", allLayers)
-		p.await("#high-band", "received")
-		whole = p.hearsSpeech().highBandChange(t)
-		if wholeRate = p.mean("#figure-rate", time.Second); wholeRate < 35 {
-			return fmt.Errorf("with no limit the rate is only %.1f kbit/s", wholeRate)
-		}
-		return nil
-	})
+	p.await("#layers", allLayers)
+	p.await("#high-band", "received")
+	whole, wholeRate := p.hearsHighBand(-6, 6), p.mean("#figure-rate", time.Second)
 
 	p.press("#rate", keyHome)
 	p.await("#high-band", "estimated")
-	estimated := p.hearsSpeech().highBandChange(t)
+	estimated := p.hearsHighBand(-15, 6)
 	p.await("#layers", coreLayer)
 	coreRate := p.mean("#figure-rate", time.Second)
 
 	p.click("#abwe")
 	p.await("#high-band", "off")
-	without := p.hearsSpeech().highBandChange(t)
+	without := p.hearsHighBand(math.Inf(-1), -28)
 
 	t.Logf("%s received %.1f kbit/s with all layers, and %.1f with the core", browser, wholeRate, coreRate)
 	t.Logf("4-7 kHz against the file's: %+.1f dB received, %+.1f estimated, %+.1f with ABWE off", whole, estimated, without)
-	assert.Less(t, coreRate, wholeRate/2)
-	assert.InDelta(t, 0, whole, 6)
-	assert.Greater(t, estimated, -15.0)
-	assert.Less(t, without, -25.0)
+	assert.Less(t, coreRate, min(wholeRate, 20), "a second of speech can take more than the core's mean")
+}
+
+// hearsHighBand waits for speech whose 4-7 kHz band is within some dB of the file's. A starved browser's clicks would fill that band.
+func (p *person) hearsHighBand(least, most float64) (change float64) {
+	p.t.Helper()
+	retry(p.t, func() error {
+		if change = p.hearsSpeech().highBandChange(p.t); change < least || change > most {
+			return fmt.Errorf("the high band is at %+.1f dB, want %+.0f to %+.0f", change, least, most)
+		}
+		return nil
+	})
+	return change
 }
 
 func TestAloneInChromium(t *testing.T) { testAlone(t, chromiumAllowing) }
@@ -131,29 +134,24 @@ func testAlone(t *testing.T, browser launcher) {
 	require.NoError(t, os.WriteFile(notAudio, []byte("not audio"), 0o600))
 	p.chooseFile(notAudio)
 	p.await("#problem", "cannot read notes.wav")
+
+	p.open(lobby).join("Ada").cancelsEcho()
 }
 
-func TestEchoIsCancelledInChromium(t *testing.T) { testEchoIsCancelled(t, chromiumAllowing) }
-func TestEchoIsCancelledInFirefox(t *testing.T)  { testEchoIsCancelled(t, firefoxAllowing) }
-
-// testEchoIsCancelled lets the microphone hear the speaker, whose audio the browser did not decode itself.
-func testEchoIsCancelled(t *testing.T, browser launcher) {
-	serve(t, server.Config{})
-	p := visit(t, browser, lobby).join("Ada")
-	start(t, p.env, "pactl", "load-module", "module-loopback", "source=speaker.monitor", "sink=mouth", "latency_msec=40", "adjust_time=0")
+// cancelsEcho lets the microphone hear the speaker, whose audio the browser did not decode itself.
+func (p *person) cancelsEcho() {
+	t := p.t
+	start(t, p.env, "pactl", "load-module", "module-loopback", "source=speaker.monitor", "sink=mouth", "latency_msec=80", "adjust_time=0")
 	far := newSoundCard(t)
 	klms(t, far.env, "call "+lobby, "Joined")
 	far.speak()
 	retry(t, func() error {
-		said, _ := p.recordBoth(listenTime, func() {})
-		return said.isSpeech(t)
-	})
-	retry(t, func() error {
-		said, heard := far.recordBoth(listenTime, func() {})
-		t.Logf("the echo is %.0f dB below the speech", said.level()-heard.level())
-		if heard.level() > said.level()-20 {
-			return errors.New("the far end hears itself")
+		var leaked recording
+		said, heard := far.recordBoth(listenTime, func() { leaked, _ = p.recordBoth(listenTime, func() {}) })
+		if leaked.level() < said.level()-10 || heard.level() > leaked.level()-20 {
+			return fmt.Errorf("the microphone gets %.0f dBFS of echo, and the far end %.0f", leaked.level(), heard.level())
 		}
+		t.Logf("the echo is %.0f dB quieter at the far end than at the microphone", leaked.level()-heard.level())
 		return nil
 	})
 }

@@ -228,7 +228,7 @@ export class Call extends EventTarget {
     this.#codec.close();
     this.#codec = new PlainCodec(this.output);
     this.fallbackReason = reason;
-    this.status = { ...NO_STATUS };
+    this.#updateStatus(NO_STATUS);
     this.#hangUp();
   }
 
@@ -315,6 +315,7 @@ export class Call extends EventTarget {
 
   /** @param {Partial<Status>} status */
   #updateStatus(status) {
+    if (Object.entries(status).every(([field, value]) => value === Reflect.get(this.status, field))) return;
     Object.assign(this.status, status);
     this.dispatchEvent(new Event('status'));
   }

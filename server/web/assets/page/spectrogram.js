@@ -29,11 +29,11 @@ export function drawSpectrogram(canvas, call, signal) {
   const column = pen.createImageData(1, ROWS);
   let drawnUntil = performance.now();
   let blankColumns = 0;
+  let request = 0;
 
   /** @param {number} now */
   function draw(now) {
-    if (signal.aborted) return;
-    requestAnimationFrame(draw);
+    request = requestAnimationFrame(draw);
     const due = Math.floor((now - drawnUntil) / COLUMN_MS);
     if (due < 1) return;
     drawnUntil += due * COLUMN_MS;
@@ -51,7 +51,17 @@ export function drawSpectrogram(canvas, call, signal) {
     pen.drawImage(canvas, -width, 0);
     for (let x = COLUMNS - width; x < COLUMNS; x++) pen.putImageData(column, x, 0);
   }
-  requestAnimationFrame(draw);
+
+  // On a phone it is mostly scrolled away, and then costs nothing.
+  const observer = new IntersectionObserver((changes) => {
+    cancelAnimationFrame(request);
+    if (changes.at(-1)?.isIntersecting) request = requestAnimationFrame(draw);
+  });
+  observer.observe(canvas);
+  signal.addEventListener('abort', () => {
+    observer.disconnect();
+    cancelAnimationFrame(request);
+  });
 }
 
 /**
