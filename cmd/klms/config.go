@@ -76,7 +76,7 @@ func readMapping(path string) ([]*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return pairs, nil
 		case err != nil:
-			return nil, fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, fmt.Errorf("%s: %w; look there, and on the line above, for a tab, a no-break space or a stray mark", path, withLine(err))
 		}
 		root := document.Content[0]
 		if root.Kind != yaml.MappingNode && root.Tag != "!!null" {
@@ -84,6 +84,15 @@ func readMapping(path string) ([]*yaml.Node, error) {
 		}
 		pairs = append(pairs, root.Content...)
 	}
+}
+
+// withLine adds what the YAML library leaves out of an error on the first line.
+func withLine(err error) error {
+	text := strings.TrimPrefix(err.Error(), "yaml: ")
+	if strings.HasPrefix(text, "found ") || strings.HasPrefix(text, "mapping ") {
+		text = "line 1: " + text
+	}
+	return errors.New(text)
 }
 
 // applyMapping returns the line of the first error.

@@ -74,6 +74,8 @@ func TestBadFilesNameTheirLine(t *testing.T) {
 		require.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
+	_, err := loadSettings(t, "```yaml\nlog-level: info\n```")
+	assert.ErrorContains(t, err, "klms.yaml: line 1")
 }
 
 func TestSampleFileShowsEverySettingAndChangesNone(t *testing.T) {
