@@ -70,8 +70,16 @@ func (l RTPLeg) Check() error {
 		return errors.New(`"to" needs a port`)
 	case l.To.IsValid() && l.To == l.Listen:
 		return errors.New(`"to" is the leg's own address`)
+	case !l.reaches(l.From) || !l.reaches(l.To):
+		return errors.New(`"listen" must have the IP version of "from" and "to"`)
 	}
 	return nil
+}
+
+// reaches is true of a peer that is not set, and of a socket on every interface.
+func (l RTPLeg) reaches(peer netip.AddrPort) bool {
+	local := l.Listen.Addr()
+	return !peer.IsValid() || !local.IsValid() || local.IsUnspecified() || local.Unmap().Is4() == peer.Addr().Unmap().Is4()
 }
 
 type leg struct {
@@ -85,6 +93,7 @@ type leg struct {
 	// Used only by send. The stream runs on when the leg joins again.
 	packet         rtp.Packet
 	firstTimestamp uint32
+	sendFailed     bool
 	buf            [maxLegPacket]byte
 }
 
@@ -196,7 +205,7 @@ func (l *leg) isPeer(from netip.AddrPort) bool {
 	return from.Addr().Unmap() == l.From.Addr().Unmap() && (l.From.Port() == 0 || from.Port() == l.From.Port())
 }
 
-// send takes a failure for a lost packet: the peer may not be running yet.
+// send reports its first failure. A peer that is not running causes none.
 func (l *leg) send(packet rtpcodec.Packet) {
 	l.packet.SequenceNumber++
 	l.packet.Timestamp, l.packet.Payload = l.firstTimestamp+packet.Timestamp, packet.Payload
@@ -206,5 +215,8 @@ func (l *leg) send(packet rtpcodec.Packet) {
 	}
 	if err == nil {
 		l.server.packetsOut.Add(1)
+	} else if !l.sendFailed {
+		l.sendFailed = true
+		l.server.log.Warn("an RTP leg cannot send", zap.String("room", l.Room), zap.Error(err))
 	}
 }
