@@ -5,19 +5,30 @@ import (
 	"github.com/klms-voice/klms/codec/internal/frame"
 	"github.com/klms-voice/klms/codec/internal/lowband"
 	"github.com/klms-voice/klms/codec/internal/mdct"
-	"github.com/klms-voice/klms/codec/internal/tune"
+	"github.com/klms-voice/klms/codec/internal/qmf"
 )
 
-var (
-	coreBytes          = tune.F("CORE", 32.5)
-	baseStep           = tune.F("BASE", -4.05)
-	debtGain           = tune.F("DEBT", 300)
-	loudRise, loudFall = tune.F("LRISE", 0.3), tune.F("LFALL", 0.005)
-	loudStart          = tune.F("LSTART", 9)
-	fullBytes          = tune.F("FULL", 122)
-	water, waterFollow = tune.F("WATER", -8.5), tune.F("WFOLLOW", 0.3)
-	cls1, cls2, cls3   = tune.F("CLS1", 50), tune.F("CLS2", 80), tune.F("CLS3", 105)
+// The mean sizes of a frame, in bytes. Whatever is spent above them is a debt,
+// which coarsens later frames by an octave for so many bytes.
+const (
+	coreBytes, coreDebtPerOctave = 32.5, 300
+	fullBytes, fullDebtPerOctave = 122, 2000
 )
+
+// Levels, in octaves.
+const (
+	// usualLoudness is about -36 dBFS. The estimate rises in a syllable and falls over seconds.
+	usualLoudness              = 9
+	loudnessRise, loudnessFall = 0.3, 0.005
+	// stepUnderMasking gives usual speech the core's mean size with no debt.
+	stepUnderMasking = 4.05
+	// The refinement aims this far under the tolerated error. Frames that are
+	// quieter than usual for the talker give up a share of the difference.
+	errorUnderTolerated, usualSignalUnder, quietShare = 6.5, 2, 0.3
+)
+
+// classBounds gives the need, in bytes, above which a frame takes each larger ladder.
+var classBounds = [frame.Classes - 1]float32{50, 80, 105}
 
 // A budget holds the mean rates steady while the size of each frame follows the speech.
 type budget struct {
@@ -27,28 +38,29 @@ type budget struct {
 }
 
 // loudness is log2 of the RMS of the talker's louder syllables.
-func (b *budget) loudness() float32 { return loudStart + b.louder }
+func (b *budget) loudness() float32 { return usualLoudness + b.louder }
 
 func (b *budget) listen(energies *[2]mdct.Energies) {
 	var energy float32
 	for block := range mdct.Blocks {
 		energy += energies[0].Sum(block, 0, mdct.Groups) + energies[1].Sum(block, 0, mdct.Groups)
 	}
-	above := float32(0.5*dsp.Log2(energy/160+1)) - b.loudness()
+	above := float32(0.5*dsp.Log2(energy/qmf.BandSamples+1)) - b.loudness()
 	if above > 0 {
-		b.louder += float32(loudRise * above)
+		b.louder += float32(loudnessRise * above)
 	} else {
-		b.louder += float32(loudFall * max(above, -2))
+		b.louder += float32(loudnessFall * max(above, -2))
 	}
 }
 
 func (b *budget) target(low *lowband.Encoder, backward bool) lowband.Target {
-	return lowband.Target{LogStep: low.Masking(b.loudness()) + baseStep + b.coreDebt/debtGain, Backward: backward}
+	return lowband.Target{LogStep: low.Masking(b.loudness()) - stepUnderMasking + b.coreDebt/coreDebtPerOctave, Backward: backward}
 }
 
 // class picks the ladder nearest to what the frame needs for all its groups to reach one quality.
 func (b *budget) class(f *frame.Frame) int {
-	line := water + float32(waterFollow*(b.loudness()-2-f.Envelope.Signal.Mean())) + 2 + b.fullDebt/2000
+	quieter := b.loudness() - usualSignalUnder - f.Envelope.Signal.Mean()
+	line := float32(quietShare*quieter) - errorUnderTolerated + b.fullDebt/fullDebtPerOctave
 	var bits float32
 	for band := range f.Plan.Expected {
 		for i, level := range &f.Plan.Expected[band] {
@@ -56,7 +68,7 @@ func (b *budget) class(f *frame.Frame) int {
 		}
 	}
 	class := 0
-	for _, bound := range [...]float32{cls1, cls2, cls3} {
+	for _, bound := range classBounds {
 		if bits/8 > bound {
 			class++
 		}
@@ -65,6 +77,6 @@ func (b *budget) class(f *frame.Frame) int {
 }
 
 func (b *budget) spend(h frame.Header) {
-	b.coreDebt = dsp.Clamp(b.coreDebt+float32(h.End(CoreLayers))-coreBytes, -debtGain, 10*debtGain)
-	b.fullDebt = dsp.Clamp(b.fullDebt+float32(h.End(MaxLayers))-fullBytes, -3000, 20000)
+	b.coreDebt = dsp.Clamp(b.coreDebt+float32(h.End(CoreLayers))-coreBytes, -coreDebtPerOctave, 10*coreDebtPerOctave)
+	b.fullDebt = dsp.Clamp(b.fullDebt+float32(h.End(MaxLayers))-fullBytes, -1.5*fullDebtPerOctave, 10*fullDebtPerOctave)
 }

@@ -25,7 +25,7 @@ const (
 	// MaxCoreBytes is the size that no frame exceeds once cut to its core.
 	MaxCoreBytes = 64
 	// Version is the version of the bitstream.
-	Version = 0
+	Version = 1
 )
 
 var (

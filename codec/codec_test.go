@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/klms-voice/klms/codec"
+	"github.com/klms-voice/klms/internal/dsp"
 )
 
 var modes = map[string]codec.EncoderOptions{"default": {}, "backward": {Backward: true}}
@@ -157,6 +158,21 @@ func TestHighBandFollowsWhatArrived(t *testing.T) {
 	}
 }
 
+func TestNarrowbandInputGetsAHighBand(t *testing.T) {
+	wide := dsp.Floats(speech(11, 200))
+	narrow := dsp.PCM(dsp.FromLowBand(dsp.LowBand(wide, 3400)))
+	highBand := func(options codec.EncoderOptions) float64 {
+		output := decode(t, encode(t, narrow, options))[codec.Delay:]
+		if got := snr(narrow, output); got < 10 {
+			t.Errorf("%+v: SNR is %.1f dB", options, got)
+		}
+		return dsp.Decibels(dsp.Energy(dsp.HighBand(dsp.Floats(output))) / dsp.Energy(dsp.HighBand(wide)))
+	}
+	if without, with := highBand(codec.EncoderOptions{}), highBand(codec.EncoderOptions{Narrowband: true}); with < without+15 || with > 3 {
+		t.Errorf("against the talker's own, the high band is at %.1f dB, and %.1f without the option", with, without)
+	}
+}
+
 func TestHardSignalsLeaveNoTrace(t *testing.T) {
 	const hard, settle, after = 150, 250, 150
 	voice := speech(8, settle+after)
@@ -206,7 +222,7 @@ func TestTheWrongFrameSizeIsRefused(t *testing.T) {
 
 func TestNothingIsAllocatedPerFrame(t *testing.T) {
 	pcm := slices.Concat(speech(10, 100), make([]int16, 50*codec.FrameSamples))
-	for name, options := range map[string]codec.EncoderOptions{"DTX": {DTX: true}, "backward": {Backward: true}} {
+	for name, options := range map[string]codec.EncoderOptions{"DTX": {DTX: true, Narrowband: true}, "backward": {Backward: true}} {
 		encoder, decoder := codec.NewEncoder(options), codec.NewDecoder()
 		buffer, output := make([]byte, 0, codec.MaxFrameBytes), make([]int16, codec.FrameSamples)
 		var cutter codec.Cutter

@@ -1,16 +1,12 @@
 package codec
 
-import "github.com/klms-voice/klms/codec/internal/tune"
-
-var (
-	repayFrames = tune.F("REPAY", 40)
-)
-
 const (
 	// The usual sizes in bytes of a frame with side information, and of each further layer.
 	usualSideBytes  = 39
 	usualLayerBytes = 6
 	sideMargin      = 5
+	// repayFrames is the time over which a debt or a credit is worked off.
+	repayFrames = 40
 )
 
 // A Cutter cuts one talker's frames to a mean size. It holds the number of

@@ -97,8 +97,9 @@ func (d *Decoder) decode(data []byte) {
 	switch sideEnd := frame.Header(data[0]).End(SideLayers); {
 	case len(data) >= sideEnd:
 		d.decodeSide()
-		if len(data) > sideEnd {
-			d.decodeRefinement()
+		// The refinement begins in the bits that the side information leaves over.
+		if d.decodeRefinement() && len(data) > sideEnd {
+			d.highBand = HighBandWaveform
 		}
 	case d.noABWE:
 		d.highBand = HighBandOff
@@ -116,14 +117,13 @@ func (d *Decoder) decodeSide() {
 	s.high, d.highBand = f.Parameters, HighBandParametric
 }
 
-func (d *Decoder) decodeRefinement() {
+// decodeRefinement reports whether the refinement reached the high band.
+func (d *Decoder) decodeRefinement() bool {
 	f, s := &d.frame, &d.synthesis
 	f.MakePlan()
 	f.Refinement.Code(&f.Coder, &f.Plan)
 	f.Refinement.AddTo(&s.spectra[refine.Low], &s.room[refine.Low], &f.Plan, refine.Low)
-	if f.Refinement.AddTo(&s.spectra[refine.High], &s.room[refine.High], &f.Plan, refine.High) {
-		d.highBand = HighBandWaveform
-	}
+	return f.Refinement.AddTo(&s.spectra[refine.High], &s.room[refine.High], &f.Plan, refine.High)
 }
 
 // pause takes the comfort noise from a silence descriptor whose core has been

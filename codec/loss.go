@@ -7,14 +7,19 @@ import (
 	"github.com/klms-voice/klms/codec/internal/highband"
 	"github.com/klms-voice/klms/codec/internal/mdct"
 	"github.com/klms-voice/klms/codec/internal/qmf"
-	"github.com/klms-voice/klms/codec/internal/tune"
 )
 
-var (
-	firstFade, laterFade          = tune.F("FADE0", -0.5), tune.F("FADE1", -0.75)
-	concealNoise, concealHigh     = tune.F("CNOISE", -0.5), tune.F("CHIGH", -0.3)
-	towards, mostRise, bridgeFade = tune.F("TOWARDS", 0.8), tune.F("MOSTRISE", 0.3), tune.F("BFADE", -0.1)
-	noiseTowards                  = tune.F("NTOWARDS", 1)
+// The course of a lost frame, in octaves.
+const (
+	// With nothing to lead up to, the first lost frame fades by less than later ones.
+	firstFade, laterFade = -0.4, -0.75
+	// The noise and the high band fade this many times as fast, since they are purely guessed.
+	noiseHaste = 1.5
+	// When the next frame is known, the level moves by a share of the way there,
+	// aims a little under, and rises only so far: an onset must not come early.
+	bridgeShare, bridgeUnder, mostRise, mostFall = 0.8, 0.1, 0.3, 6
+	// What is filled in stays under the level that it stands for.
+	lowNoiseUnder, highNoiseUnder = 0.5, 0.3
 )
 
 // A sound is the spectrum of one block, as levels.
@@ -80,7 +85,7 @@ func (d *Decoder) conceal(core *qmf.Band, next []byte) {
 	}
 	d.state, d.highBand = concealing, min(d.highBand, HighBandEstimated)
 
-	goal := d.last.towards(&d.last, 0, 1.5*course.Fade)
+	goal := d.last.towards(&d.last, 0, noiseHaste*course.Fade)
 	if f := &d.frame; len(next) > 0 && !IsSilence(next) && f.ReadCore(next) {
 		f.Describe()
 		goal.low = *f.Envelope.Signal.Block(0)
@@ -88,14 +93,15 @@ func (d *Decoder) conceal(core *qmf.Band, next []byte) {
 			f.CodeSide()
 			goal = soundOf(&f.Envelope.Signal, &f.Parameters.Intensities, 0)
 		}
-		course = conceal.Course{Fade: dsp.Clamp(float32(towards*(goal.lowLevel()-d.last.lowLevel()))+bridgeFade, -6, mostRise), Next: &f.Low}
+		rise := float32(bridgeShare*(goal.lowLevel()-d.last.lowLevel())) - bridgeUnder
+		course = conceal.Course{Fade: dsp.Clamp(rise, -mostFall, mostRise), Next: &f.Low}
 	}
 	d.concealer.Next(core, d.low.History(), course)
 	d.low.Substitute(core)
 
-	noise, before := float32(0.5*dsp.Log2(d.concealer.Noisiness()+1e-3))+concealNoise, d.last
+	noise, before := float32(0.5*dsp.Log2(d.concealer.Noisiness()+1e-3))-lowNoiseUnder, d.last
 	for b := range mdct.Blocks {
-		d.last = before.towards(&goal, noiseTowards*float32(b+1)/(mdct.Blocks+1), 0)
-		d.synthesis.fillWith(&d.last, b, noise, concealHigh)
+		d.last = before.towards(&goal, float32(b+1)/(mdct.Blocks+1), 0)
+		d.synthesis.fillWith(&d.last, b, noise, -highNoiseUnder)
 	}
 }

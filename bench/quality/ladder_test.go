@@ -99,8 +99,8 @@ func TestLadder(t *testing.T) {
 }
 
 func TestEveryLayerHelps(t *testing.T) {
-	// A layer that serves the high band moves the low band's SNR a little through the band filters.
-	const meanSlack, clipSlack, pesqSlack = 0.01, 0.05, 0.005
+	// Near its ceiling PESQ no longer tells neighbouring layers apart.
+	const pesqSlack = 0.005
 	var below result
 	for layers := codec.CoreLayers; layers <= codec.MaxLayers; layers++ {
 		r := onDev(encoded.system(fmt.Sprint(layers, " layers"), true, func(s klmsfile.Stream) (klmsfile.Stream, error) {
@@ -110,11 +110,11 @@ func TestEveryLayerHelps(t *testing.T) {
 		if layers >= codec.SideLayers && r.LSD > 4.5 {
 			t.Errorf("MISSED %s: LSD over 4.5 dB", r.setting)
 		}
-		if below.clips != nil && (r.LowBandSNR < below.LowBandSNR-meanSlack || r.PESQ < below.PESQ-pesqSlack) {
+		if below.clips != nil && (r.LowBandSNR < below.LowBandSNR || r.PESQ < below.PESQ-pesqSlack) {
 			t.Errorf("MISSED %s: worse than one fewer", r.setting)
 		}
 		for i, clip := range below.clips {
-			if fall := clip.LowBandSNR - r.clips[i].LowBandSNR; fall > clipSlack {
+			if fall := clip.LowBandSNR - r.clips[i].LowBandSNR; fall > 0 {
 				t.Errorf("MISSED %s: the SNR of %s falls by %.2f dB", r.setting, dev[i].Name, fall)
 			}
 		}

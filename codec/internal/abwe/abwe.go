@@ -1,10 +1,11 @@
 // Package abwe is artificial bandwidth extension: it estimates the high band's
 // parameters from the low band when they were cut.
 //
-// A small network, trained on many talkers, gives the intensities. It errs on
-// the quiet side, as too much high band sounds worse than too little. Much of
-// its error is the talker's own voice and microphone, so every frame whose
-// side information does arrive trains a correction to its last layer.
+// A small network, trained on many talkers, gives two estimates of the
+// intensities. For a stranger the cautious one is played, as too much high band
+// sounds worse than too little. Much of the error is the talker's own voice and
+// microphone, so frames whose side information does arrive train a correction
+// to the median one, which then takes over.
 package abwe
 
 import (
@@ -14,21 +15,29 @@ import (
 	"github.com/klms-voice/klms/codec/internal/lowband"
 	"github.com/klms-voice/klms/codec/internal/mdct"
 	"github.com/klms-voice/klms/codec/internal/tables"
-	"github.com/klms-voice/klms/codec/internal/tune"
 )
 
-var (
-	learnRate     = tune.F("LEARN", 0.1)
-	caution       = tune.F("CAUTION", 0.6)
-	carryOver     = tune.F("CARRY", 0.6)
-	biasInput     = tune.F("BIASIN", 3)
-	studyInterval = tune.I("STUDY", 3)
-	shift         = tune.F("ABSHIFT", 0)
+// How the correction is learnt, by normalized LMS.
+const (
+	learnRate = 0.04
+	// Learning starts faster by eagerness, and loses a share of that with every lesson.
+	eagerness, settling = 0.1, 0.2
+	// The median bridges short gaps best. Heard for long, its overshoots annoy,
+	// so after so many frames it gives way to the cautious estimate, over as many again.
+	trustFrames = 60
+	// biasInput is larger than the hidden units, so that a talker's mean is learnt first.
+	biasInput = 2
+	// studyInterval saves time: neighbouring frames teach much the same.
+	studyInterval = 3
+	// mostMiss, in octaves, keeps one odd frame from teaching too much.
+	mostMiss = 3
+	// carryOver is the share of the carry that outlives a frame.
+	carryOver = 0.8
 )
 
 // rolloff is in octaves. Above 7 kHz talkers and microphones differ too much
-// for a guess to help, so the estimate fades there.
-var rolloff = [highband.Bands]float32{6: tune.F("R6", 0), 7: tune.F("R7", -2), 8: tune.F("R8", -3)}
+// for a guess to help, so the estimate fades there until the talker is learnt.
+var rolloff = [highband.Bands]float32{7: -2, 8: -3}
 
 // correctionWidth is highband.Bands, padded to whole vectors.
 const correctionWidth = 2 * dsp.Lanes
@@ -48,10 +57,12 @@ type Extender struct {
 	// unstudied counts those received since one was last learnt from.
 	truth     highband.Intensities
 	unstudied int
+	settled   float32 // how far learning has come, from 0 to 1
+	estimated int     // frames since the last side information
 }
 
-// predict returns the estimate before any carry.
-func (e *Extender) predict() (in highband.Intensities) {
+// predict returns the corrected median, and the estimate to play before any carry.
+func (e *Extender) predict() (median, estimate highband.Intensities) {
 	var first [Hidden]float32
 	var output [Outputs]float32
 	var corrections [correctionWidth]float32
@@ -60,16 +71,19 @@ func (e *Extender) predict() (in highband.Intensities) {
 	Layer(output[:], e.hidden[:Hidden], tables.Extension[2], false)
 	e.hidden[Hidden] = biasInput
 	dsp.Combine(corrections[:], e.hidden[:], e.correction[:], correctionWidth)
-	for i := range in {
-		in[i] = e.features.Level + output[i] + corrections[i%highband.Bands] + shift
+	trust := float32(e.settled * min(2-float32(e.estimated)/trustFrames, 1))
+	for i := range median {
+		level := e.features.Level + corrections[i%highband.Bands]
+		median[i] = level + output[highband.Size+i]
+		estimate[i] = dsp.Mix(level+output[i]+rolloff[i%highband.Bands], median[i], trust)
 	}
-	return in
+	return median, estimate
 }
 
 // Learn takes a frame whose side information arrived, and its decoded core.
 func (e *Extender) Learn(core *mdct.Spectrum, f *frame.Frame) {
 	e.listener.Listen(&e.features, core, f)
-	e.truth = f.Parameters.Intensities
+	e.truth, e.estimated = f.Parameters.Intensities, 0
 	if e.unstudied++; e.unstudied == studyInterval {
 		e.study()
 	}
@@ -78,17 +92,16 @@ func (e *Extender) Learn(core *mdct.Spectrum, f *frame.Frame) {
 // study moves the correction towards the last received frame.
 func (e *Extender) study() {
 	const last = highband.Size - highband.Bands
-	estimate, truth := e.predict(), &e.truth
+	median, estimate := e.predict()
+	truth := &e.truth
 	e.unstudied = 0
-	rate := learnRate / dsp.Energy(e.hidden[:])
+	rate := (learnRate + float32(eagerness*(1-e.settled))) / dsp.Energy(e.hidden[:])
+	e.settled = dsp.Mix(e.settled, 1, settling)
 	var steps [highband.Bands]float32
 	for i := range steps {
-		e.carry[i] = dsp.Clamp(truth[last+i]-estimate[last+i]-rolloff[i], -2, 2)
-		miss := float32(0.5 * (truth[i] - estimate[i] + truth[last+i] - estimate[last+i]))
-		steps[i] = rate * dsp.Clamp(miss, -2, 2)
-		if miss > 0 {
-			steps[i] *= caution
-		}
+		e.carry[i] = dsp.Clamp(truth[last+i]-estimate[last+i], -mostMiss, mostMiss)
+		miss := float32(0.5 * (truth[i] - median[i] + truth[last+i] - median[last+i]))
+		steps[i] = rate * dsp.Clamp(miss, -mostMiss, mostMiss)
 	}
 	for unit, activation := range &e.hidden {
 		if activation != 0 {
@@ -112,8 +125,10 @@ func (e *Extender) Estimate(core *mdct.Spectrum, f *frame.Frame) (p highband.Par
 	for i := range e.carry {
 		e.carry[i] = dsp.Flush(carryOver * e.carry[i])
 	}
-	for i, intensity := range e.predict() {
-		p.Intensities[i] = dsp.Clamp(intensity+rolloff[i%highband.Bands]+e.carry[i%highband.Bands], -8, min(e.features.Level+headroom, 14))
+	e.estimated = min(e.estimated+1, 2*trustFrames)
+	_, estimate := e.predict()
+	for i, intensity := range estimate {
+		p.Intensities[i] = dsp.Clamp(intensity+e.carry[i%highband.Bands], -8, min(e.features.Level+headroom, 14))
 	}
 	// The more periodic the low band, the more its pulses show higher up.
 	voicing := f.Low.PitchGain(lowband.Subframes / 2)

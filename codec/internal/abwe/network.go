@@ -8,8 +8,8 @@ import (
 const (
 	// Hidden is the width of both hidden layers.
 	Hidden = 64
-	// Outputs is highband.Size, padded to whole vectors.
-	Outputs = (highband.Size + dsp.Lanes - 1) / dsp.Lanes * dsp.Lanes
+	// Outputs is a cautious and then a median estimate of each intensity, padded to whole vectors.
+	Outputs = (2*highband.Size + dsp.Lanes - 1) / dsp.Lanes * dsp.Lanes
 )
 
 // Widths lists the network's layers, from its input to its output.

@@ -7,25 +7,26 @@ import (
 	"github.com/klms-voice/klms/codec/internal/lowband"
 	"github.com/klms-voice/klms/codec/internal/lpc"
 	"github.com/klms-voice/klms/codec/internal/qmf"
-	"github.com/klms-voice/klms/codec/internal/tune"
 )
 
 const (
 	lagCount = lowband.MaxLag - lowband.MinLag + 1
 	// reach is how much residual is kept: the longest period and its neighbours.
 	reach = 152
-)
-
-var (
-	voicedLo, voicedHi = tune.F("VLO", 0.2), tune.F("VHI", 0.6)
-	matchN             = tune.I("MATCH", 40)
-	widen              = tune.F("CWIDEN", 0.995)
-	trend              = tune.F("CTREND", 0.6)
-	trendKnown         = tune.F("CTREND2", 0.3)
-	maxGlide           = tune.F("GLIDE", 0.2)
-	glideShare         = tune.F("GLIDES", 1)
-	lpcShare           = tune.F("CLPC", 0.5)
-	stated             = tune.F("CSTATED", 0.1)
+	// matchSamples of the latest output are matched against earlier ones to find the pitch.
+	matchSamples = 40
+	// statedBonus favours a lag near the one that the last frame stated.
+	statedBonus = 0.3
+	// A match is all noise below the first correlation, and all periodic above the second.
+	unvoicedMatch, voicedMatch = 0.2, 0.6
+	// The share of a decay that goes on, without and with the next frame to steer by.
+	blindTrend, steeredTrend = 0.6, 0.3
+	// The pitch glides to the next frame's if that is within this share of it.
+	maxGlide = 0.3
+	// nextSpectrumShare moves the predictor towards the next frame's.
+	nextSpectrumShare = 0.25
+	// damping widens the formants, so that none rings on.
+	damping = 0.995
 )
 
 // A Course says where a lost frame should lead.
@@ -52,17 +53,17 @@ func (c *Concealer) Start(history *[lowband.HistorySamples]float32, lag int) {
 	predictor := c.lsf.Predictor()
 	predictor.Residual(c.residual[qmf.BandSamples:], history[lowband.HistorySamples-reach-lpc.Order:])
 
-	latest := history[lowband.HistorySamples-matchN:]
-	earlier := history[lowband.HistorySamples-matchN-lowband.MaxLag:]
+	latest := history[lowband.HistorySamples-matchSamples:]
+	earlier := history[lowband.HistorySamples-matchSamples-lowband.MaxLag:]
 	var match [lagCount]float32 // for the lag MaxLag-i
 	dsp.Combine(match[:], latest, earlier, 1)
 	own, best, bestScore := dsp.Energy(latest)+1, 0, float32(-2)
 	for i := range match {
-		energy := dsp.Energy(earlier[i:][:matchN]) + 1
+		energy := dsp.Energy(earlier[i:][:matchSamples]) + 1
 		match[i] /= dsp.Sqrt(own * energy)
 		score := match[i]
 		if off := lowband.MaxLag - i - lag; 8*max(off, -off) < lag {
-			score += stated
+			score += statedBonus
 		}
 		if score > bestScore {
 			best, bestScore, c.decay = i, score, min(dsp.Sqrt(own/energy), 1)
@@ -74,7 +75,7 @@ func (c *Concealer) Start(history *[lowband.HistorySamples]float32, lag int) {
 		longer, shorter := match[best]-match[best-1], match[best]-match[best+1]
 		c.lag += dsp.Clamp(0.5*(shorter-longer)/(dsp.Abs(shorter+longer)+1e-6), -0.5, 0.5)
 	}
-	c.voicing = dsp.Clamp((match[best]-voicedLo)/(voicedHi-voicedLo), 0, 1)
+	c.voicing = dsp.Clamp((match[best]-unvoicedMatch)/(voicedMatch-unvoicedMatch), 0, 1)
 }
 
 // Noisiness is the share of the power that is not periodic. The caller fills it with noise.
@@ -82,18 +83,18 @@ func (c *Concealer) Noisiness() float32 { return 1 - float32(c.voicing*c.voicing
 
 // Next returns in dst the periodic part of the next lost frame.
 func (c *Concealer) Next(dst *qmf.Band, history *[lowband.HistorySamples]float32, course Course) {
-	endLag, t := c.lag, trend
+	endLag, trend := c.lag, float32(blindTrend)
 	if next := course.Next; next != nil && next.Kind != lowband.Backward {
-		t = trendKnown
+		trend = steeredTrend
 		if lag := float32(next.FirstLag()); dsp.Abs(lag-c.lag) < maxGlide*c.lag {
-			endLag = dsp.Mix(c.lag, lag, glideShare)
+			endLag = lag
 		}
 		for i, frequency := range next.LSF() {
-			c.lsf[i] = dsp.Mix(c.lsf[i], frequency, lpcShare)
+			c.lsf[i] = dsp.Mix(c.lsf[i], frequency, nextSpectrumShare)
 		}
 	}
 	// A sound that was fading goes on fading.
-	gain := dsp.Mix(1, c.decay, t) * dsp.Sqrt(c.voicing) * dsp.Exp2(course.Fade*c.lag/qmf.BandSamples)
+	gain := dsp.Mix(1, c.decay, trend) * dsp.Sqrt(c.voicing) * dsp.Exp2(course.Fade*c.lag/qmf.BandSamples)
 	copy(c.residual[:], c.residual[qmf.BandSamples:])
 	for n := range qmf.BandSamples {
 		lag := dsp.Mix(c.lag, endLag, float32(n)/qmf.BandSamples)
@@ -105,6 +106,6 @@ func (c *Concealer) Next(dst *qmf.Band, history *[lowband.HistorySamples]float32
 	c.lag = endLag
 	c.lsf.Stabilize()
 	predictor := c.lsf.Predictor()
-	predictor = predictor.Widened(widen)
+	predictor = predictor.Widened(damping)
 	predictor.Continue(dst[:], history[:], c.residual[reach:])
 }

@@ -12,6 +12,10 @@ const (
 	trim = 0.9
 )
 
+// edge fades the filler in above 4 kHz. The band filters overlap there: the low
+// band's image already fills those bins, and noise in them would leak below 4 kHz.
+var edge = [...]float32{0.2, 0.4, 0.6, 0.8}
+
 // Patch copies 1-3 kHz of the decoded core to both halves of dst, flattened to
 // unit power. It keeps the timing of the pitch pulses.
 func Patch(dst, core *mdct.Spectrum) {
@@ -49,9 +53,14 @@ func Synthesize(high, room, patch *mdct.Spectrum, p *Parameters, noise *dsp.Nois
 	// With no waveform the room is 1 in every bin, and a band gets all its energy.
 	wanted, offered, gains := room.Energies(), filler.Energies(), p.Intensities
 	dsp.Exp2s(gains[:])
+	for b := range mdct.Blocks {
+		for k, gain := range &edge {
+			filler.Block(b)[k] *= gain
+		}
+	}
 	for i, gain := range &gains {
 		b, first, end := i/Bands, Edges[i%Bands], Edges[i%Bands+1]
-		gain *= trim * dsp.Sqrt(wanted.Sum(b, first, end) / (offered.Sum(b, first, end) + 1e-9))
+		gain *= trim * dsp.Sqrt(wanted.Sum(b, first, end)/(offered.Sum(b, first, end)+1e-9))
 		for g := b*mdct.Groups + first; g < b*mdct.Groups+end; g++ {
 			high.AddToGroup(g, gain, &filler)
 		}

@@ -37,8 +37,15 @@ var (
 	}
 )
 
-// ForwardSettings is how KLMS runs in the default mode. Only the ablation changes it.
-func ForwardSettings() *klms.Settings { return &forwardAdaptation.Settings }
+func adaptationOf(backward bool) *adaptation {
+	if backward {
+		return &backwardAdaptation
+	}
+	return &forwardAdaptation
+}
+
+// Adaptation is how KLMS runs in a mode. Only the ablation changes it.
+func Adaptation(backward bool) *klms.Settings { return &adaptationOf(backward).Settings }
 
 // A Decoder turns frames into the low band. The encoder runs one too.
 type Decoder struct {
@@ -101,10 +108,8 @@ func (d *Decoder) restrain(samples *qmf.Band, f *Frame) {
 
 // tune readies KLMS for f, and returns how it runs and its unit of amplitude.
 func (d *Decoder) tune(f *Frame) (*klms.Settings, float32) {
-	mode, backward := &forwardAdaptation, f.Kind == Backward
-	if backward {
-		mode = &backwardAdaptation
-	}
+	backward := f.Kind == Backward
+	mode := adaptationOf(backward)
 	if backward != d.backward {
 		d.filter, d.backward = klms.Filter{}, backward
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/klms-voice/klms/codec/internal/lowband"
 	"github.com/klms-voice/klms/codec/internal/mdct"
 	"github.com/klms-voice/klms/codec/internal/qmf"
-	"github.com/klms-voice/klms/codec/internal/tune"
 	offline "github.com/klms-voice/klms/internal/dsp"
 )
 
@@ -28,35 +27,43 @@ type example struct {
 	active bool
 }
 
-var (
-	wLog, wQuiet = tune.F("WLOG", 1), tune.F("WQUIET", 0.1)
-	wLoud, wOver = tune.F("WLOUD", 3), tune.F("WOVER", 10)
-	faintBelow   = tune.F("FAINT", 7)
+// The weights of the loss. They trade PESQ, which punishes any excess, against
+// spectral distance, which is least at the median.
+const (
+	pauseWeight    = 0.1
+	loudnessWeight = 0.8
+	excessFactor   = 6.5
+	// faintBelow is how many octaves under the speech's level a band starts to be heard.
+	faintBelow = 11
 )
 
-// slope returns the loss of one estimated intensity and its derivative. One
-// term is the error in decibels. The other is the error in loudness, where an
-// excess counts for much more than a lack.
-func (x *example) slope(i int, estimate float32) (loss, slope float32) {
-	miss, weight := estimate-x.truth[i], wQuiet
-	if x.active {
-		weight = wLog
+const copies, epochs = 2, 10
+
+// distance returns the error in decibels of one estimated intensity, and its derivative.
+func (x *example) distance(i int, estimate float32) (loss, slope float32) {
+	miss, weight := estimate-x.truth[i], highband.Importance[i%highband.Bands]
+	if !x.active {
+		weight *= pauseWeight
 	}
 	soft := dsp.Sqrt(miss*miss + 1)
-	loss, slope = weight*(soft-1), weight*miss/soft
+	return weight * (soft - 1), weight * miss / soft
+}
 
+// annoyance adds the error in loudness, where an excess counts for much more than a lack.
+func (x *example) annoyance(i int, estimate float32) (loss, slope float32) {
+	loss, slope = x.distance(i, estimate)
 	const exponent = 0.23 // Zwicker's law of loudness
 	power := dsp.Exp2(dsp.Clamp(2*(estimate-x.faint), -30, 30))
 	loudness := dsp.Exp2(exponent * dsp.Log2(1+power))
-	miss, weight = loudness-dsp.Exp2(exponent*dsp.Log2(1+dsp.Exp2(2*(x.truth[i]-x.faint)))), wLoud
+	miss := loudness - dsp.Exp2(exponent*dsp.Log2(1+dsp.Exp2(2*(x.truth[i]-x.faint))))
+	weight := loudnessWeight * highband.Importance[i%highband.Bands]
 	if miss > 0 {
-		weight *= wOver
+		weight *= excessFactor
 	}
-	soft = dsp.Sqrt(miss*miss + 1)
+	soft := dsp.Sqrt(miss*miss + 1)
 	loss += weight * (soft - 1)
 	slope += weight * miss / soft * loudness * exponent * 2 * math.Ln2 * power / (1 + power)
-	importance := highband.Importance[i%highband.Bands]
-	return importance * loss, importance * slope
+	return loss, slope
 }
 
 // One recording in so many comes through a phone line, or in the backward mode.
@@ -66,7 +73,7 @@ const phoneInterval, backwardInterval = 13, 11
 func trainExtension(speech []recording, out *source) {
 	random := rand.New(rand.NewPCG(3, 4)) //nolint:gosec // training is repeatable
 	var examples []example
-	for i, r := range slices.Repeat(speech, tune.I("COPIES", 2)) {
+	for i, r := range slices.Repeat(speech, copies) {
 		// Other levels and colourings stand in for other microphones.
 		r = r.coloured(0.6*random.Float64() - 0.3).amplified(math.Exp2(3*random.Float64() - 2))
 		heard := r
@@ -76,7 +83,6 @@ func trainExtension(speech []recording, out *source) {
 		examples = append(examples, r.examples(heard.encode(codec.EncoderOptions{Backward: i%backwardInterval == 0}))...)
 	}
 	net := newNetwork(abwe.Widths[:], random)
-	epochs := tune.I("EPOCHS", 10)
 	for epoch := range epochs {
 		random.Shuffle(len(examples), func(i, j int) { examples[i], examples[j] = examples[j], examples[i] })
 		var total float64
@@ -85,12 +91,13 @@ func trainExtension(speech []recording, out *source) {
 			for n := range batch {
 				output, slopes := net.forward(n, batch[n].features.Values[:])
 				for i := range highband.Size {
-					var loss float32
-					loss, slopes[i] = batch[n].slope(i, output[i])
-					total += float64(loss)
+					var cautious, median float32
+					cautious, slopes[i] = batch[n].annoyance(i, output[i])
+					median, slopes[highband.Size+i] = batch[n].distance(i, output[highband.Size+i])
+					total += float64(cautious + median)
 				}
 			}
-			done := (float64(epoch) + float64(start)/float64(len(examples))) / float64(epochs)
+			done := (float64(epoch) + float64(start)/float64(len(examples))) / epochs
 			net.learn(float32(0.003 * (1 - done)))
 		}
 		fmt.Printf("%.3f ", total/float64(len(examples)))

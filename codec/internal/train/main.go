@@ -14,7 +14,6 @@ import (
 	"path/filepath"
 
 	"github.com/klms-voice/klms/codec"
-	"github.com/klms-voice/klms/codec/internal/tune"
 	"github.com/klms-voice/klms/internal/audiofile"
 )
 
@@ -56,8 +55,8 @@ func load(dir string) ([]recording, error) {
 		return nil, err
 	}
 	var speech []recording
-	for i, entry := range entries {
-		if ext := filepath.Ext(entry.Name()); ext != ".flac" && ext != ".wav" || i%tune.I("EVERY", 1) != 0 {
+	for _, entry := range entries {
+		if ext := filepath.Ext(entry.Name()); ext != ".flac" && ext != ".wav" {
 			continue
 		}
 		pcm, err := audiofile.ReadAll(filepath.Join(dir, entry.Name()))

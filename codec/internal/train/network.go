@@ -6,12 +6,12 @@ import (
 
 	"github.com/klms-voice/klms/codec/internal/abwe"
 	"github.com/klms-voice/klms/codec/internal/dsp"
-	"github.com/klms-voice/klms/codec/internal/tune"
 )
 
-const batchSize = 256
-
-var weightDecay = tune.F("DECAY", 0.1)
+const (
+	batchSize   = 256
+	weightDecay = 0.1
+)
 
 // A layer holds weights as abwe.Layer wants them, and one batch's passage through it.
 type layer struct {

@@ -13,7 +13,6 @@ import (
 	"github.com/klms-voice/klms/codec/internal/lpc"
 	"github.com/klms-voice/klms/codec/internal/mdct"
 	"github.com/klms-voice/klms/codec/internal/qmf"
-	"github.com/klms-voice/klms/codec/internal/tune"
 )
 
 // bands yields the low and the high band of each frame.
@@ -78,7 +77,7 @@ func trainSpectrum(speech []recording, out *source) {
 		}
 	}
 	out.declare("Spectrum", "models the line spectral frequencies of the low band.",
-		fitMixture(vectors, tune.I("NSPEC", 32), 1.0/24, func(mean []float64) []float64 {
+		fitMixture(vectors, 32, 1.0/24, func(mean []float64) []float64 {
 			var lsf lpc.LSF
 			for i := range lsf {
 				lsf[i] = float32(mean[i])
