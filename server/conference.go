@@ -12,6 +12,7 @@ import (
 	"github.com/klms-voice/klms/internal/room"
 	"github.com/klms-voice/klms/internal/signal"
 	"github.com/klms-voice/klms/rtpcodec"
+	"github.com/klms-voice/klms/server/token"
 )
 
 const (
@@ -21,6 +22,9 @@ const (
 	// idRest is how long a talker number stays unused, so that listeners have
 	// forgotten its last owner's stream.
 	idRest = 30 * time.Second
+	// Once a roster is this long, someone who may only listen is listed on their own
+	// node alone. That lets an audience grow with the number of nodes.
+	audienceFrom = 1000
 )
 
 var errReplaced = refusal{signal.Replaced, "This call went on over another connection."}
@@ -31,6 +35,7 @@ type entry struct {
 	member  *room.Member
 	local   *participant // nil for someone on another node
 	listed  time.Time
+	shared  bool // other nodes are told of it
 	changed bool // who is yet to be announced
 }
 
@@ -138,6 +143,7 @@ func (c *conference) add(p *participant, who signal.Participant, send func(rtpco
 		c.replace(earlier)
 	}
 	p.who, p.listed = who, time.Now()
+	p.shared = c.shared != nil && (len(c.entries) < audienceFrom || p.Allows(token.Talk) || p.Allows(token.Moderate))
 	if len(c.entries) >= c.maxSize || !c.list(&p.entry) {
 		return refusal{signal.RoomFull, fmt.Sprintf("This room is at its limit of %d participants.", c.maxSize)}
 	}
@@ -167,7 +173,7 @@ func (c *conference) list(e *entry) bool {
 
 func (c *conference) noteChange(e *entry) {
 	c.changed, e.changed = true, true
-	if c.shared != nil && e.local != nil && c.byKey[e.who.Key] == e {
+	if e.shared && c.byKey[e.who.Key] == e {
 		c.shared.Announce(e.who, e.listed)
 	}
 }
@@ -194,7 +200,7 @@ func (c *conference) unlist(e *entry) {
 	c.entries = slices.DeleteFunc(c.entries, func(other *entry) bool { return other == e })
 	c.freeAt[e.who.ID-1] = c.now() + idRest
 	c.left, c.changed = append(c.left, e.who.ID), true
-	if c.shared != nil && e.local != nil {
+	if e.shared {
 		c.shared.Withdraw(e.who.ID)
 	}
 }

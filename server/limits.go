@@ -16,7 +16,7 @@ import (
 type Limits struct {
 	Rooms        int
 	Participants int // on this node, joined or not
-	RoomSize     int // on all nodes together
+	RoomSize     int // on a room's roster, which includes other nodes' participants
 	Handshakes   int // participants whose audio is yet to connect
 	// Transcodes bounds the streams that are encoded for clients without KLMS, as docs/gateway.md counts them.
 	Transcodes int

@@ -6,6 +6,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/klms-voice/klms/codec"
+	"github.com/klms-voice/klms/rtpcodec"
 )
 
 // A cluster is three nodes behind a balancer that takes them in turn, and does not check their health.
@@ -173,8 +175,9 @@ func BenchmarkClusterTraffic(b *testing.B) {
 			for range 3 {
 				talkAt(b, c.nodes[0].link("r"))
 			}
+			var heard atomic.Int64
 			for i := range listeners {
-				joinPeer(b, c.nodes[1+i%2].link("r"), nil)
+				joinPeer(b, c.nodes[1+i%2].link("r"), func(p rtpcodec.Packet) { heard.Add(int64(len(p.Payload) + rtpcodec.PacketOverhead)) })
 			}
 			time.Sleep(time.Second) // for the last news of the joins
 			read := func() (published, cpu float64) {
@@ -185,12 +188,14 @@ func BenchmarkClusterTraffic(b *testing.B) {
 			}
 			received := c.nodes[1].metric(`klms_cluster_bytes_total{direction="in"}`)
 			published, cpu := read()
+			heard.Store(0)
 			for b.Loop() {
 				time.Sleep(time.Second)
 			}
 			publishedAfter, cpuAfter := read()
 			kbps := 8 / b.Elapsed().Seconds() / 1000
 			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(heard.Load())*kbps/float64(listeners), "kbit/s/listener")
 			b.ReportMetric((publishedAfter-published)*kbps, "published-kbit/s")
 			b.ReportMetric((c.nodes[1].metric(`klms_cluster_bytes_total{direction="in"}`)-received)*kbps, "received-kbit/s/node")
 			b.ReportMetric(100*(cpuAfter-cpu)/b.Elapsed().Seconds(), "%core/node")
