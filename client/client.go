@@ -24,7 +24,6 @@ import (
 	"github.com/klms-voice/klms/internal/crew"
 	"github.com/klms-voice/klms/internal/link"
 	"github.com/klms-voice/klms/internal/pipeline"
-	"github.com/klms-voice/klms/internal/rtc"
 	"github.com/klms-voice/klms/internal/signal"
 )
 
@@ -81,15 +80,14 @@ type Stats struct {
 
 // A Client is one participant in a room. It is safe for concurrent use.
 type Client struct {
-	options  Options
-	room     roomLink
-	session  string // tells the server that a new connection replaces the last
-	epoch    time.Time
-	endpoint *rtc.Endpoint
-	life     context.Context
-	end      context.CancelCauseFunc
-	running  sync.WaitGroup
-	closing  sync.Once
+	options Options
+	room    roomLink
+	session string // tells the server that a new connection replaces the last
+	epoch   time.Time
+	life    context.Context
+	end     context.CancelCauseFunc
+	running sync.WaitGroup
+	closing sync.Once
 
 	connection atomic.Pointer[connection] // the last that was welcomed
 	reconnects atomic.Int64
@@ -122,9 +120,6 @@ func Dial(ctx context.Context, roomURL string, options Options) (*Client, error)
 		return nil, err
 	}
 	c := newClient(room, options)
-	if c.endpoint, err = rtc.NewClient(); err != nil {
-		return nil, err
-	}
 	if err := c.connect(ctx); err != nil {
 		c.Close()
 		return nil, fmt.Errorf("%s: %w", room.url, err)
@@ -182,7 +177,6 @@ func (c *Client) Close() {
 	c.closing.Do(func() {
 		c.end(ErrClosed)
 		c.running.Wait()
-		_ = c.endpoint.Close() // nothing is left to do about it
 		c.receiveMu.Lock()
 		defer c.receiveMu.Unlock()
 		c.decoders.Stop()

@@ -21,9 +21,11 @@ var errAudioLost = errors.New("the audio connection was lost")
 // A connection is one WebSocket and its peer connection. A call may have several in turn.
 type connection struct {
 	socket *websocket.Conn
-	peer   *rtc.Peer
-	life   context.Context
-	end    context.CancelCauseFunc
+	// Each has a UDP port of its own, so that the server cannot take an old one's last packets for a new one's.
+	endpoint *rtc.Endpoint
+	peer     *rtc.Peer
+	life     context.Context
+	end      context.CancelCauseFunc
 	// linger outlasts life by the time for a goodbye. Its end breaks the socket.
 	linger context.Context
 	heard  atomic.Bool   // audio has come since this was last cleared
@@ -56,13 +58,7 @@ func (c *Client) join(ctx context.Context) (_ *connection, err error) {
 	if conn.socket, err = c.room.openSocket(ctx); err != nil {
 		return nil, err
 	}
-	conn.peer, err = c.endpoint.NewPeer(func(packet rtpcodec.Packet, _ uint8) {
-		conn.heard.Store(true)
-		if c.connection.Load() == conn {
-			c.receive(packet)
-		}
-	})
-	if err != nil {
+	if err := c.openMedia(conn); err != nil {
 		_ = conn.socket.CloseNow()
 		return nil, err
 	}
@@ -78,6 +74,22 @@ func (c *Client) join(ctx context.Context) (_ *connection, err error) {
 	c.adopt(conn, welcome)
 	c.running.Go(func() { conn.end(c.readMessages(conn)) })
 	return conn, nil
+}
+
+func (c *Client) openMedia(conn *connection) (err error) {
+	if conn.endpoint, err = rtc.NewClient(); err != nil {
+		return err
+	}
+	conn.peer, err = conn.endpoint.NewPeer(func(packet rtpcodec.Packet, _ uint8) {
+		conn.heard.Store(true)
+		if c.connection.Load() == conn {
+			c.receive(packet)
+		}
+	})
+	if err != nil {
+		return errors.Join(err, conn.endpoint.Close())
+	}
+	return nil
 }
 
 func (conn *connection) negotiate(ctx context.Context, join signal.Message) (welcome signal.Message, err error) {
@@ -124,6 +136,7 @@ func (conn *connection) hangUp(breakSocket context.CancelFunc) {
 	defer time.AfterFunc(farewellTime, breakSocket).Stop()
 	_ = conn.socket.Close(websocket.StatusNormalClosure, "")
 	_ = conn.peer.Close()
+	_ = conn.endpoint.Close()
 }
 
 // send leaves it to the reader to say why a connection has failed.

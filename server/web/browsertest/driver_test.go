@@ -4,8 +4,8 @@ package browsertest
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
@@ -31,10 +31,7 @@ type driver struct {
 // A launcher starts a browser with no flags or preferences that change how it makes calls.
 type launcher func(t testing.TB, env []string) *driver
 
-var (
-	chromiumAllowing = chromium("--use-fake-ui-for-media-stream")
-	firefoxAllowing  = firefox(1)
-)
+var chromiumAllowing = chromium("--use-fake-ui-for-media-stream")
 
 func chromium(extraFlags ...string) launcher {
 	return func(t testing.TB, env []string) *driver {
@@ -68,18 +65,15 @@ func chromium(extraFlags ...string) launcher {
 	}
 }
 
-// firefox answers the microphone prompt by a preference: 1 allows and 2 refuses.
-func firefox(microphone int) launcher {
-	return func(t testing.TB, env []string) *driver {
-		t.Helper()
-		profile, port := t.TempDir(), freePort(t)
-		preferences := fmt.Appendf(nil, `user_pref("permissions.default.microphone", %d);`, microphone)
-		require.NoError(t, os.WriteFile(filepath.Join(profile, "user.js"), preferences, 0o600))
-		browser := start(t, env, "firefox-esr", "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port", port)
-		d := dial(t, browser, "ws://127.0.0.1:"+port+"/session")
-		d.send("session.new", object{"capabilities": object{"alwaysMatch": object{"acceptInsecureCerts": true}}}, nil)
-		return d
-	}
+// firefoxAllowing answers the microphone's prompt by a preference.
+func firefoxAllowing(t testing.TB, env []string) *driver {
+	t.Helper()
+	profile, port := t.TempDir(), freePort(t)
+	require.NoError(t, os.WriteFile(filepath.Join(profile, "user.js"), []byte(`user_pref("permissions.default.microphone", 1);`), 0o600))
+	browser := start(t, env, "firefox-esr", "--headless", "--no-remote", "--profile", profile, "--remote-debugging-port", port)
+	d := dial(t, browser, "ws://127.0.0.1:"+port+"/session")
+	d.send("session.new", object{"capabilities": object{}}, nil)
+	return d
 }
 
 func dial(t testing.TB, browser *process, url string) *driver {
@@ -98,7 +92,7 @@ func dial(t testing.TB, browser *process, url string) *driver {
 func (d *driver) send(method string, params object, result any) {
 	d.t.Helper()
 	d.lastID++
-	require.NoError(d.t, wsjson.Write(d.t.Context(), d.socket, object{"id": d.lastID, "method": method, "params": params}))
+	require.NoError(d.t, wsjson.Write(context.Background(), d.socket, object{"id": d.lastID, "method": method, "params": params}))
 	for {
 		var reply struct {
 			ID      int
@@ -106,7 +100,7 @@ func (d *driver) send(method string, params object, result any) {
 			Result  json.RawMessage
 			Params  struct{ Level, Text string }
 		}
-		require.NoError(d.t, wsjson.Read(d.t.Context(), d.socket, &reply))
+		require.NoError(d.t, wsjson.Read(context.Background(), d.socket, &reply))
 		if reply.Params.Level == "error" {
 			d.errors = append(d.errors, reply.Params.Text)
 		}

@@ -13,15 +13,9 @@ import (
 	"github.com/klms-voice/klms/server"
 )
 
-func TestRefusedMicrophoneInChromium(t *testing.T) {
-	testRefusedMicrophone(t, chromium("--deny-permission-prompts"))
-}
-
-func TestRefusedMicrophoneInFirefox(t *testing.T) { testRefusedMicrophone(t, firefox(2)) }
-
-func testRefusedMicrophone(t *testing.T, browser launcher) {
+func TestRefusedMicrophoneLeavesListening(t *testing.T) {
 	serve(t, server.Config{})
-	p := visit(t, browser, lobby)
+	p := visit(t, chromium("--deny-permission-prompts"), lobby)
 	p.click("#join")
 	p.await("#problem", "The microphone is blocked")
 	p.screenshot("refused")

@@ -48,7 +48,7 @@ func sitDown(t testing.TB, launch launcher) *person {
 	p.resize(400, 400)
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Logf("the console has %q", p.errors)
+			t.Logf("the page shows %q, and the console %q", p.text("main"), p.errors)
 		}
 	})
 	return p

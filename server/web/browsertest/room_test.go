@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/klms-voice/klms/client"
 	"github.com/klms-voice/klms/internal/sample"
@@ -38,12 +40,25 @@ func serve(t testing.TB, config server.Config) *server.Server {
 	if config.Page == nil {
 		config.Page = web.Handler()
 	}
+	config.Logger = logOnFailure(t)
 	s, err := server.New(config)
 	require.NoError(t, err)
 	front(t, ":8080", s).Start()
 	front(t, ":8443", s).StartTLS()
 	t.Cleanup(func() { _ = s.Close() })
 	return s
+}
+
+func logOnFailure(t testing.TB) *zap.Logger {
+	core, logs := observer.New(zap.InfoLevel)
+	t.Cleanup(func() {
+		for _, entry := range logs.All() {
+			if t.Failed() {
+				t.Log(entry.Time.Format("04:05.000"), entry.Message, entry.ContextMap())
+			}
+		}
+	})
+	return zap.New(core)
 }
 
 func front(t testing.TB, address string, handler http.Handler) *httptest.Server {
