@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [corpus, browser, peers, portaudio, system]
+  build-tags: [corpus, browser, peers, portaudio, system, interop]
 
 linters:
   default: standard

@@ -74,13 +74,14 @@ func parseHeader(raw []byte) (header, error) {
 	if _, err := binary.Decode(raw, binary.LittleEndian, &h); err != nil {
 		return h, damageAt(int64(len(raw)), "the file is cut short in its header")
 	}
+	// Another version may keep its checksum elsewhere, so the versions come first.
 	switch {
+	case h.FileVersion != fileVersion:
+		return h, fmt.Errorf("file version %d, at offset 4, is not supported: this klms reads version %d", h.FileVersion, fileVersion)
+	case h.BitstreamVersion != codec.Version:
+		return h, fmt.Errorf("bitstream version %d, at offset 5, is not supported: this klms reads version %d", h.BitstreamVersion, codec.Version)
 	case h.HeaderSum != headerSum(raw):
 		return h, &DamageError{0, headerBytes - 1, "the header does not match its checksum"}
-	case h.FileVersion != fileVersion:
-		return h, fmt.Errorf("file version %d is not supported: this program reads version %d", h.FileVersion, fileVersion)
-	case h.BitstreamVersion != codec.Version:
-		return h, fmt.Errorf("bitstream version %d is not supported: this program reads version %d", h.BitstreamVersion, codec.Version)
 	}
 	return h, nil
 }

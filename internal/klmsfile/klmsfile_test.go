@@ -101,7 +101,7 @@ func TestCutLandsJustUnderTheRate(t *testing.T) {
 func TestAChangedByteIsLocatedExactly(t *testing.T) {
 	file := saved(t, speech(400*time.Millisecond, codec.EncoderOptions{}))
 	random := rand.New(rand.NewPCG(1, 1))
-	for offset := len(magic); offset < len(file); offset += 1 + random.IntN(5) {
+	for offset := len(magic) + 2; offset < len(file); offset += 1 + random.IntN(5) { // after the versions
 		changed := slices.Clone(file)
 		changed[offset] ^= byte(1 + random.IntN(255))
 		want := [2]int64{int64(offset), int64(offset)}
