@@ -181,6 +181,12 @@ func (w *wavSource) next(dst []float32) ([]float32, error) {
 		return nil, io.EOF
 	}
 	blockBytes := w.channels * w.sampleBytes
+	if w.sampleBytes == 2 && w.channels == 1 { // the usual case, without a call for each sample
+		for at := 0; at+2 <= n; at += 2 {
+			dst = append(dst, float32(int16(le.Uint16(w.raw[at:])))/(1<<15))
+		}
+		return dst, nil
+	}
 	for at := 0; at+blockBytes <= n; at += blockBytes {
 		var sum float64
 		for channel := range w.channels {

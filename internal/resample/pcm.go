@@ -15,7 +15,13 @@ func AppendFloat(dst []float32, pcm []int16) []float32 {
 // AppendPCM appends samples with full scale at ±1 to dst, rounded and clipped.
 func AppendPCM(dst []int16, samples []float32) []int16 {
 	for _, s := range samples {
-		dst = append(dst, int16(math.RoundToEven(float64(min(max(s*fullScale, -fullScale), fullScale-1)))))
+		// Comparing is several times faster than min and max, which look for NaN.
+		if s *= fullScale; s > fullScale-1 {
+			s = fullScale - 1
+		} else if s < -fullScale {
+			s = -fullScale
+		}
+		dst = append(dst, int16(math.RoundToEven(float64(s))))
 	}
 	return dst
 }
