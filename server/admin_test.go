@@ -65,7 +65,7 @@ func onOneNodeAndThree(t *testing.T, test func(t *testing.T, a, b, c site)) {
 		test(t, s, s, s)
 	})
 	t.Run("three nodes", func(t *testing.T) {
-		_, nodes := newCluster(t, 3)
+		nodes := newCluster(t)
 		test(t, nodes[0], nodes[1], nodes[2])
 	})
 }

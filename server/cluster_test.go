@@ -22,17 +22,19 @@ import (
 )
 
 // newCluster returns nodes that forward one talker, once they have found each other.
-func newCluster(t *testing.T, size int) (registries []*prometheus.Registry, nodes []site) {
+func newCluster(t *testing.T) (nodes []site) {
 	t.Parallel()
+	const size = 3
+	var registries []*prometheus.Registry
 	nats := testnats.Start(t)
 	for i := range size {
 		registries = append(registries, prometheus.NewRegistry())
 		nodes = append(nodes, startSite(t, server.Config{Secret: secret, NATS: []string{nats.URL()}, Talkers: 1, Metrics: registries[i]}))
 	}
 	for _, registry := range registries {
-		eventually(t, "the nodes find each other", func() bool { return metric(t, registry, "cluster_nodes") == float64(size) })
+		eventually(t, "the nodes find each other", func() bool { return metric(t, registry, "cluster_nodes") == size })
 	}
-	return registries, nodes
+	return nodes
 }
 
 func (c *caller) hearsOnly(ids ...uint16) func() bool {
@@ -60,7 +62,7 @@ func (w *whisper) Read(pcm []int16) (int, error) {
 }
 
 func TestEachNodeCutsAndPinsForItsOwnListeners(t *testing.T) {
-	_, nodes := newCluster(t, 3)
+	nodes := newCluster(t)
 	loud, quiet := nodes[0].enter("Loud", token.Talk), nodes[1].enter("Quiet", token.Talk)
 	thin, pinning := nodes[2].enter("Thin", token.Listen), nodes[2].enter("Pinning", token.Listen)
 	loud.talk()
@@ -81,7 +83,7 @@ func TestEachNodeCutsAndPinsForItsOwnListeners(t *testing.T) {
 }
 
 func TestWHIPIsDeletedThroughAnotherNode(t *testing.T) {
-	_, nodes := newCluster(t, 3)
+	nodes := newCluster(t)
 	header, listener := bearer(sign(t, "r", token.Talk)), nodes[1].enter("Bo", token.Listen)
 	phone := newWebPhone(t, stock.PCMU, webrtc.RTPTransceiverDirectionSendonly)
 	location := phone.post(nodes[0].url+"/whip/r", header).Get("Location")

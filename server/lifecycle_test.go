@@ -3,7 +3,6 @@ package server_test
 import (
 	"context"
 	"net"
-	"net/http"
 	"runtime"
 	"sync"
 	"testing"
@@ -40,7 +39,7 @@ func (s site) abandon(endpoint *rtc.Endpoint, stage int, wait time.Duration) {
 	peer, err := endpoint.NewPeer(func(rtpcodec.Packet, uint8) {})
 	assert.NoError(s.t, err)
 	defer peer.Close()
-	defer conn.CloseNow()
+	defer func() { _ = conn.CloseNow() }()
 	var welcome signal.Message
 	for _, step := range []func() error{
 		func() error {
@@ -90,7 +89,6 @@ func TestAbruptJoinsLeaveNothingBehind(t *testing.T) {
 			})
 		}
 		joining.Wait()
-		http.DefaultClient.CloseIdleConnections()
 		eventually(t, "the server is as it was", func() bool { return s.Stats().Participants == 0 && goleak.Find(idle) == nil })
 	}
 	abandonMany(5 * handshakeStages) // fills the tables that are made on first use

@@ -17,26 +17,26 @@ func (s *settings) needsTokens(listen netip.Addr) bool {
 		len(s.server.TrustedProxies) > 0 || slices.ContainsFunc(s.server.Advertise, func(a netip.Addr) bool { return !a.IsLoopback() })
 }
 
-// secret returns the configured secret, or else this user's own with the file that keeps it.
-func (s *settings) secret() (secret []byte, keptIn string, err error) {
+// secret returns the configured secret, or else this user's own. made is told the file of one that is new.
+func (s *settings) secret(made func(path string)) (secret []byte, err error) {
 	switch {
 	case s.server.Secret != nil && s.secretFile != "":
-		return nil, "", errors.New("both a secret and a secret file are set; keep one")
+		return nil, errors.New("both a secret and a secret file are set; keep one")
 	case s.server.Secret != nil:
-		return s.server.Secret, "", nil
+		return s.server.Secret, nil
 	case s.secretFile != "":
-		secret, err = readSecret(s.secretFile)
-		return secret, "", err
+		return readSecret(s.secretFile)
 	case len(s.server.NATS) > 0:
-		return nil, "", errors.New("the nodes of a cluster must share a secret; make one with `openssl rand -hex 32`, and give it to each as KLMS_SECRET or with --secret-file")
+		return nil, errors.New("the nodes of a cluster must share a secret; make one with `openssl rand -hex 32`, and give it to each as KLMS_SECRET or with --secret-file")
 	}
-	if keptIn, err = statePath("secret"); err == nil {
-		secret, err = keepSecret(keptIn)
+	path, err := statePath("secret")
+	if err == nil {
+		secret, err = keepSecret(path, made)
 	}
 	if err != nil {
-		return nil, "", fmt.Errorf("cannot keep a secret: %w; give one as KLMS_SECRET or with --secret-file", err)
+		return nil, fmt.Errorf("cannot keep a secret: %w; give one as KLMS_SECRET or with --secret-file", err)
 	}
-	return secret, keptIn, nil
+	return secret, nil
 }
 
 // statePath is a place for what must outlive a restart.
@@ -58,7 +58,7 @@ func readSecret(path string) ([]byte, error) {
 }
 
 // keepSecret reads a secret, after making it if there is none.
-func keepSecret(path string) ([]byte, error) {
+func keepSecret(path string, made func(path string)) ([]byte, error) {
 	if secret, err := readSecret(path); !errors.Is(err, fs.ErrNotExist) {
 		return secret, err
 	}
@@ -78,5 +78,6 @@ func keepSecret(path string) ([]byte, error) {
 	if err := os.Link(draft.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
+	made(path)
 	return readSecret(path)
 }

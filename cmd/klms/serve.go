@@ -97,7 +97,9 @@ func (s *settings) serve(ctx context.Context, stdout io.Writer, log *zap.Logger)
 	}
 	config.Metrics = registry
 	voice, err := server.New(config)
-	if err != nil {
+	if _, isSocket := errors.AsType[*net.OpError](err); isSocket {
+		return fmt.Errorf("%w; stop what uses that port, or choose another", err)
+	} else if err != nil {
 		return err
 	}
 	defer voice.Close()
@@ -149,11 +151,12 @@ func (s *settings) serverConfig(ctx context.Context, listen netip.Addr, log *zap
 		log.Warn("ignoring variables that name no setting", zap.Strings("variables", names))
 	}
 	if s.needsTokens(listen) {
-		var keptIn string
-		if config.Secret, keptIn, err = s.secret(); err != nil {
+		config.Secret, err = s.secret(func(path string) { log.Info("made a secret; links last as long as its file", zap.String("file", path)) })
+		if err != nil {
 			return config, err
-		} else if keptIn != "" {
-			log.Info("links last as long as this file", zap.String("secret-file", keptIn))
+		}
+		if config.MediaPort == 0 {
+			log.Warn("the media port changes at each start; for a firewall or NAT, fix it with --media-port")
 		}
 	}
 	if s.publicURL != nil && len(config.Advertise) == 0 {

@@ -42,7 +42,9 @@ It finds the secret and the URL as klms serve does, so run it with the same user
 			if err := s.load(); err != nil {
 				return err
 			}
-			secret, _, err := s.secret()
+			secret, err := s.secret(func(path string) {
+				fmt.Fprintf(cmd.ErrOrStderr(), "klms: made a new secret in %s. If your server already has one, give it here too, as KLMS_SECRET or with --config.\n", path)
+			})
 			if err != nil {
 				return err
 			}

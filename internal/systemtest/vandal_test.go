@@ -156,7 +156,7 @@ func (v vandal) converse(messages []string) {
 		fmt.Println(err)
 		return
 	}
-	defer socket.CloseNow()
+	defer func() { _ = socket.CloseNow() }()
 	for _, text := range messages {
 		_ = socket.Write(ctx, websocket.MessageText, []byte(text)) // the server may hang up first
 	}
