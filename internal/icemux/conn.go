@@ -38,6 +38,7 @@ type path struct {
 // A conn is one candidate of one agent.
 type conn struct {
 	mux       *Mux
+	serial    uint64 // a source that two conns have answered belongs to the later one
 	candidate candidate
 	local     net.Addr
 	rate      *rate.Limiter
@@ -134,7 +135,9 @@ func (c *conn) route(address netip.AddrPort) (path, bool) {
 	c.paths = append(c.paths, c.latest)
 	c.mux.mu.Lock()
 	defer c.mux.mu.Unlock()
-	c.mux.bySource[c.latest.source] = c
+	if owner := c.mux.bySource[c.latest.source]; owner == nil || owner.serial < c.serial {
+		c.mux.bySource[c.latest.source] = c
+	}
 	return c.latest, true
 }
 

@@ -49,6 +49,7 @@ type Mux struct {
 	running sync.WaitGroup
 
 	mu          sync.RWMutex
+	opened      uint64
 	byCandidate map[candidate]*conn
 	bySource    map[source]*conn // only sources that passed an agent's check
 	streams     map[*stream]bool // nil once closed
@@ -133,7 +134,8 @@ func (m *Mux) GetConn(ufrag string, address net.Addr) (net.PacketConn, error) {
 	c := newConn(m, candidate{ufrag, address.(*net.UDPAddr).IP.To4() == nil}, address)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.byCandidate[c.candidate] = c
+	m.opened++
+	c.serial, m.byCandidate[c.candidate] = m.opened, c
 	return c, nil
 }
 

@@ -118,10 +118,12 @@ func TestOnlyAnsweredSourcesReachAnAgent(t *testing.T) {
 
 func TestClientMayReuseItsPortForANewConnection(t *testing.T) {
 	f := newFixture(t, true)
-	first, second, c := f.agent("a"), f.agent("b"), f.dial("udp")
+	first, straggler, second, c := f.agent("a"), f.agent("late"), f.agent("b"), f.dial("udp")
 	c.connect("a", first)
 	c.connect("b", second)
+	c.connect("late", straggler)
 	f.RemoveConnByUfrag("a")
+	f.RemoveConnByUfrag("late")
 	c.send([]byte("media"))
 	got, _ := read(t, second)
 	assert.Equal(t, "media", got)

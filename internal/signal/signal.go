@@ -3,7 +3,6 @@
 package signal
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -24,13 +23,16 @@ const (
 	TokenProtocol = "token."
 )
 
-var roomName = regexp.MustCompile(`^[\pL\pM\pN._-]{1,64}$`)
-
 // RoomRule tells a user what ValidRoom accepts.
 const RoomRule = "A room's name is 1 to 64 letters, digits, '-', '_' or '.'."
 
 // ValidRoom reports whether a room can have this name. A URL cannot hold "." or ".." in its path.
-func ValidRoom(name string) bool { return roomName.MatchString(name) && name != "." && name != ".." }
+func ValidRoom(name string) bool {
+	foreign := func(r rune) bool {
+		return !unicode.In(r, unicode.L, unicode.M, unicode.N) && !strings.ContainsRune("._-", r)
+	}
+	return name != "" && name != "." && name != ".." && utf8.RuneCountInString(name) <= 64 && !strings.ContainsFunc(name, foreign)
+}
 
 // NameRule tells a user what ValidName accepts.
 const NameRule = "A name is at most 64 characters, on one line."
