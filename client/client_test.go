@@ -70,7 +70,7 @@ func TestADeadSocketIsNoticedAndLeavesNoGhost(t *testing.T) {
 func assertEnds(t *testing.T, c *client.Client, code string) {
 	t.Helper()
 	eventually(t, "the call ends", func() bool { return c.Err() != nil })
-	refusal, ok := errors.AsType[*client.Refusal](c.Err())
+	refusal, ok := errors.AsType[*client.RefusalError](c.Err())
 	require.True(t, ok, c.Err())
 	assert.Equal(t, code, refusal.Code)
 }

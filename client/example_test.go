@@ -71,12 +71,12 @@ func Example() {
 }
 
 // A program can tell why the server refused it.
-func ExampleRefusal() {
+func ExampleRefusalError() {
 	url, stop := localServer()
 	defer stop()
 
 	_, err := client.Dial(context.Background(), url+"/r/not a name", client.Options{})
-	if refusal, ok := errors.AsType[*client.Refusal](err); ok {
+	if refusal, ok := errors.AsType[*client.RefusalError](err); ok {
 		fmt.Println(refusal.Code, refusal.Retry)
 	}
 	// Output: bad-room false

@@ -21,18 +21,20 @@ const maxMessageBytes = 4 << 20
 // httpClient keeps no connection after a refusal, so that a load balancer can give the next try to another node.
 var httpClient = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}}
 
-// A Refusal is the server's reason for not starting a call, or for ending it.
-type Refusal struct {
+// A RefusalError is the server's reason for not starting a call, or for ending it.
+type RefusalError struct {
 	Code   string // one of those in docs/signalling.md, such as "unauthorized" or "removed"
 	Reason string // a sentence for the user
 	Retry  bool   // a later try may succeed
 }
 
-func (r *Refusal) Error() string {
+func (r *RefusalError) Error() string {
 	return fmt.Sprintf("the server says %.500q (%.40q)", r.Reason, r.Code)
 }
 
-func refusal(m signal.Message) error { return &Refusal{Code: m.Code, Reason: m.Reason, Retry: m.Retry} }
+func refusal(m signal.Message) error {
+	return &RefusalError{Code: m.Code, Reason: m.Reason, Retry: m.Retry}
+}
 
 // A roomLink keeps the token apart from the part that may be shown.
 type roomLink struct {
@@ -48,7 +50,7 @@ func parseLink(text string) (roomLink, error) {
 	}
 	// A mail program or a shell may have escaped the "#", which would put the token in a request.
 	if strings.Contains(link.Path+link.RawQuery, signal.TokenFragment) {
-		return roomLink{}, errors.New("the link's token must follow a plain #, as in /r/ROOM#" + signal.TokenFragment + "...")
+		return roomLink{}, errors.New("the link's token must follow a plain #, as in /r/ROOM#" + signal.TokenFragment + "TOKEN")
 	}
 	room := roomLink{url: link}
 	if token, found := strings.CutPrefix(fragment, signal.TokenFragment); found {

@@ -103,12 +103,12 @@ func (c *Client) tryAgain(old *connection) error {
 
 // isFinal reports whether joining again would be of no use, or against someone's will.
 func isFinal(err error) bool {
-	r, refused := errors.AsType[*Refusal](err)
+	r, refused := errors.AsType[*RefusalError](err)
 	return refused && !r.Retry || errors.Is(err, ErrClosed)
 }
 
 func isReplaced(err error) bool {
-	r, refused := errors.AsType[*Refusal](err)
+	r, refused := errors.AsType[*RefusalError](err)
 	return refused && r.Code == signal.Replaced
 }
 

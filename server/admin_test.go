@@ -52,7 +52,7 @@ func (c *caller) hearsNobody() bool { return len(c.Stats().Talkers) == 0 }
 func (c *caller) endsWith(t *testing.T, code string) {
 	t.Helper()
 	<-c.Done()
-	refusal, ok := errors.AsType[*client.Refusal](c.Err())
+	refusal, ok := errors.AsType[*client.RefusalError](c.Err())
 	require.True(t, ok, c.Err())
 	assert.Equal(t, code, refusal.Code)
 }
