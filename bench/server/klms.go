@@ -108,6 +108,8 @@ func (c *klmsClient) send(number int, frame []byte) error {
 	return c.peer.Send(rtpcodec.Packet{Sequence: uint16(number), Timestamp: rtpcodec.Timestamp(now), Payload: c.packetizer.Next(now, nil)}, speechLevel)
 }
 
+func (c *klmsClient) port() int { return c.endpoint.Port() }
+
 func (c *klmsClient) close() {
 	_, _, _ = c.socket.CloseNow(), c.peer.Close(), c.endpoint.Close() // the server has gone already
 }

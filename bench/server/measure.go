@@ -40,6 +40,7 @@ type seat struct{ room, index, talkers int }
 
 type client interface {
 	send(number int, frame []byte) error
+	port() int
 	close()
 }
 
@@ -61,8 +62,9 @@ type talker struct {
 
 type crowd struct {
 	scenario
-	epoch   time.Time
+	epoch   time.Time // on the wall clock, which the kernel stamps packets by
 	clients []client
+	sockets []atomic.Int32 // each client's
 	voices  []*talker
 }
 
@@ -71,7 +73,7 @@ func measure(system system, s scenario, duration time.Duration) (r result, err e
 	if err != nil {
 		return r, err
 	}
-	c := &crowd{scenario: s, epoch: time.Now(), clients: make([]client, s.rooms*s.members)}
+	c := &crowd{scenario: s, epoch: time.Now().Round(0), clients: make([]client, s.rooms*s.members), sockets: make([]atomic.Int32, s.rooms*s.members)}
 	defer func() { err = errors.Join(err, server.stop(), c.leave()) }()
 	empty, err := server.usage()
 	if err != nil {
@@ -82,6 +84,13 @@ func measure(system system, s scenario, duration time.Duration) (r result, err e
 		return r, fmt.Errorf("joining %s: %w", system.name, err)
 	}
 	r.joinSeconds = time.Since(joining).Seconds()
+	sockets, err := udpSockets()
+	if err != nil {
+		return r, err
+	}
+	for i, client := range c.clients {
+		c.sockets[i].Store(int32(sockets[client.port()]))
+	}
 
 	frames := max(int(duration/codec.FrameDuration), 1)
 	before, after, err := c.talk(server, frames)
@@ -110,7 +119,10 @@ func (c *crowd) join(system system, address string) error {
 	for index := range c.members {
 		for room := range c.rooms {
 			voices := c.voices[room*c.talkers:]
-			heard := func(talker int, number uint8) { voices[talker].arrive(time.Since(c.epoch), number) }
+			socket := &c.sockets[room*c.members+index]
+			heard := func(talker int, number uint8) {
+				voices[talker].arrive(lastArrival(int(socket.Load())).Sub(c.epoch), number)
+			}
 			group.Go(func() error {
 				joined, err := system.join(ctx, address, seat{room, index, c.talkers}, heard)
 				if c.clients[room*c.members+index] = joined; index < c.talkers {

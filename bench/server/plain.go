@@ -27,7 +27,7 @@ var plain = system{"plain pion", newPlainServer, joinPlain}
 
 var opus = webrtc.RTPCodecCapability{MimeType: webrtc.MimeTypeOpus, ClockRate: rtpcodec.ClockRate, Channels: 2}
 
-func newAPI(lite bool) (*webrtc.API, io.Closer, error) {
+func newAPI(lite bool) (*webrtc.API, ice.UDPMux, error) {
 	conn, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		return nil, nil, err
@@ -121,7 +121,7 @@ func eachPacket(track *webrtc.TrackRemote, handle func(*rtp.Packet)) {
 }
 
 type plainClient struct {
-	mux        io.Closer
+	mux        ice.UDPMux
 	connection *webrtc.PeerConnection
 	track      *webrtc.TrackLocalStaticRTP
 }
@@ -193,5 +193,7 @@ func (c *plainClient) send(number int, frame []byte) error {
 	header := rtp.Header{Version: 2, SequenceNumber: uint16(number), Timestamp: uint32(number * rtpcodec.FrameTicks)}
 	return c.track.WriteRTP(&rtp.Packet{Header: header, Payload: frame})
 }
+
+func (c *plainClient) port() int { return c.mux.GetListenAddresses()[0].(*net.UDPAddr).Port }
 
 func (c *plainClient) close() { _, _ = c.connection.Close(), c.mux.Close() } // the server has gone already
