@@ -61,8 +61,9 @@ func (p *phone) listen(read func() (*rtp.Packet, error)) {
 	}
 }
 
-func grows(count *atomic.Int64, by int64) func() bool {
-	want := count.Load() + by
+// grows waits for ten more frames.
+func grows(count *atomic.Int64) func() bool {
+	want := count.Load() + 10
 	return func() bool { return count.Load() >= want }
 }
 
@@ -131,12 +132,12 @@ func TestStockClientsJoinByWebSocket(t *testing.T) {
 			p.accept(welcome.SDP)
 			p.speak()
 			eventually(t, "it is heard", native.hasHeard(200*time.Millisecond))
-			eventually(t, "it is sent a mix", grows(&p.quiet, 10))
+			eventually(t, "it is sent a mix", grows(&p.quiet))
 			if p.loud.Load() > 0 {
 				t.Error("it heard itself")
 			}
 			must(t, wsjson.Write(t.Context(), conn, signal.Message{Type: signal.Echo, On: true}))
-			eventually(t, "it hears its echo", grows(&p.loud, 10))
+			eventually(t, "it hears its echo", grows(&p.loud))
 			_ = conn.CloseNow()
 			eventually(t, "its streams are given back", func() bool { return s.Stats().Transcodes == 0 })
 		})
@@ -183,7 +184,7 @@ func TestWHIPToWHEPAndDeleteAfterAPreflight(t *testing.T) {
 			_ = talker.track.WriteRTP(packet)
 		}
 	})
-	eventually(t, "the listener hears the talker", grows(&listener.loud, 10))
+	eventually(t, "the listener hears the talker", grows(&listener.loud))
 	eventually(t, "the talker is told of its loss", func() bool { return talker.reported.Load() > 0 })
 
 	for i, h := range created {
@@ -274,7 +275,7 @@ func TestTranscodingLimitRefusesOnlyTheNewcomer(t *testing.T) {
 		t.Errorf("got %+v", reply)
 	}
 	eventually(t, "KLMS still gets in", s.dial("r", client.Options{}).hasHeard(100*time.Millisecond))
-	eventually(t, "the call goes on", grows(&listener.loud, 10))
+	eventually(t, "the call goes on", grows(&listener.loud))
 
 	ask(t, http.MethodDelete, s.url+location, nil, "")
 	eventually(t, "there is room again", func() bool { return s.Stats().Transcodes == 1 })
@@ -326,5 +327,9 @@ func TestRTPLeg(t *testing.T) {
 		t.Error("the leg heard itself")
 	}
 	native.talk()
-	eventually(t, "the leg hears the room", grows(&p.loud, 10))
+	eventually(t, "the leg hears the room", grows(&p.loud))
+
+	ask(t, http.MethodDelete, s.url+"/admin/rooms/r", nil, "")
+	eventually(t, "the room is closed", func() bool { return s.Stats().Transcodes == 0 })
+	eventually(t, "the leg is back", s.dial("r", client.Options{}).hasHeard(100*time.Millisecond))
 }

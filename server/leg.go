@@ -55,9 +55,9 @@ func (l RTPLeg) Check() error {
 	case err != nil:
 		return err
 	case !signal.ValidRoom(l.Room):
-		return errors.New(signal.RoomRule)
+		return refusal{signal.BadRoom, signal.RoomRule}
 	case !signal.ValidName(l.Name):
-		return errors.New(signal.NameRule)
+		return refusal{signal.BadName, signal.NameRule}
 	case l.PayloadType > 127 || l.PayloadType >= firstRTCPType && l.PayloadType <= lastRTCPType:
 		return errors.New("the payload type must be below 64, or from 96 to 127")
 	case !l.From.IsValid() && !l.To.IsValid():

@@ -88,7 +88,7 @@ func (d *g722Decoder) Recover(dst []int16, samples int, _ []byte) []int16 {
 	const delay = 2*len(splitTaps) - 2 // of the two filter banks
 	samples &^= 1
 	pcm := d.repeater.repeat(dst, samples)
-	ahead := append(pcm, d.repeater.tail[:delay]...)[len(dst):] //nolint:gocritic // pcm keeps its length
+	ahead := append(pcm, d.repeater.tail[:delay]...)[len(dst):]
 	encoder := g722Coder{low: d.coder.low, high: d.coder.high}
 	for i := 0; i < delay; i += 2 {
 		encoder.filter(int32(ahead[i]), int32(ahead[i+1]))

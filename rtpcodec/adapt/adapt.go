@@ -11,6 +11,8 @@ package adapt
 
 import (
 	"errors"
+	"fmt"
+	"math"
 	"sync"
 
 	"github.com/pion/interceptor"
@@ -49,6 +51,9 @@ func (f factory) NewInterceptor(string) (interceptor.Interceptor, error) {
 // SetCap limits a stream's mean payload rate, whatever its link carries; 0 lifts the
 // limit. The core layer is sent even if it exceeds the cap.
 func (a *Adapter) SetCap(ssrc uint32, kbps float64) error {
+	if kbps < 0 || math.IsNaN(kbps) || math.IsInf(kbps, 0) {
+		return fmt.Errorf("klms: a cap of %v kbit/s is no rate", kbps)
+	}
 	return a.with(ssrc, func(s *stream) { s.packetizer.SetCap(kbps) })
 }
 

@@ -3,6 +3,7 @@ package adapt_test
 import (
 	"bytes"
 	"errors"
+	"math"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -57,8 +58,8 @@ type tally struct {
 	delay          time.Duration
 }
 
-func newCall(t *testing.T, config link.Config, tracks int, transportWide bool) *call {
-	c := &call{epoch: time.Now(), link: link.New(config), onLink: map[uint32][]byte{}, depacketizers: map[uint32]*rtpcodec.Depacketizer{}}
+func newCall(t *testing.T, tracks int, transportWide bool) *call {
+	c := &call{epoch: time.Now(), link: link.New(link.Config{}), onLink: map[uint32][]byte{}, depacketizers: map[uint32]*rtpcodec.Depacketizer{}}
 	var ours, theirs interceptor.Registry
 	ours.Add(must(report.NewSenderInterceptor()))
 	c.adapter = must(adapt.Register(&ours))
@@ -180,7 +181,7 @@ func TestEachLinkGetsWhatItCarries(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				call := newCall(t, link.Config{}, c.tracks, c.transportWide)
+				call := newCall(t, c.tracks, c.transportWide)
 				call.run(3*time.Second, nil)
 				call.link.Set(c.link)
 				call.run(10*time.Second, nil)
@@ -198,7 +199,7 @@ func TestEachLinkGetsWhatItCarries(t *testing.T) {
 
 func TestCapCutsAndSenderReportsCountWhatWasSent(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := newCall(t, link.Config{}, 1, true)
+		c := newCall(t, 1, true)
 		must(0, c.adapter.SetCap(1, 20))
 		got := c.run(20*time.Second, nil)
 		if kbps := float64(c.sentBytes) * 8 / 20e3; kbps < 18 || kbps > 20.2 || got.frames != 1000 || c.depacketizers[1].Stats().PacketsLost > 0 {
@@ -216,7 +217,7 @@ func TestCapCutsAndSenderReportsCountWhatWasSent(t *testing.T) {
 func TestPublishersLossIsNotTheSubscribers(t *testing.T) {
 	for _, transportWide := range []bool{true, false} {
 		synctest.Test(t, func(t *testing.T) {
-			c := newCall(t, link.Config{}, 1, transportWide)
+			c := newCall(t, 1, transportWide)
 			c.run(10*time.Second, func(frame int) bool { return frame%10 == 5 })
 			if stats := must(c.adapter.Stats(1)); stats.Plan != (rtpcodec.Plan{}) || c.depacketizers[1].Stats().PacketsLost != 50 {
 				t.Errorf("%+v, and the subscriber saw %+v", stats, c.depacketizers[1].Stats())
@@ -246,6 +247,9 @@ func TestOtherPacketsPassUntouchedAndStreamsAreForgotten(t *testing.T) {
 			t.Errorf("%x became %x", c.payload, written)
 		}
 	}
+	if adapter.SetCap(2, math.NaN()) == nil {
+		t.Error("a cap that is no number was taken")
+	}
 	must(0, chain.Close())
 	if err := adapter.SetCap(2, 1); !errors.Is(err, adapt.ErrNoStream) {
 		t.Errorf("after closing: %v", err)
@@ -261,7 +265,7 @@ func FuzzFeedback(f *testing.F) {
 	f.Add(must((&rtcp.ReceiverReport{Reports: []rtcp.ReceptionReport{{SSRC: 1, LastSequenceNumber: 30, TotalLost: 9, LastSenderReport: 1}}}).Marshal()))
 	f.Fuzz(func(t *testing.T, feedback []byte) {
 		synctest.Test(t, func(t *testing.T) {
-			c := newCall(t, link.Config{}, 1, false)
+			c := newCall(t, 1, false)
 			c.run(time.Second+codec.FrameDuration, nil)
 			c.feedback = [][]byte{feedback}
 			if got := c.run(200*time.Millisecond, nil); got.frames < 10 {

@@ -46,9 +46,12 @@ func (s *stream) Write(header *rtp.Header, payload []byte, attributes intercepto
 	defer s.writing.Unlock()
 	now := s.connection.now()
 	payload = s.cut(now, header, payload)
-	extensions := append(s.header.Extensions[:0], header.Extensions...)
+	extensions := s.header.Extensions[:0]
 	s.header = *header
-	s.header.Extensions = extensions
+	s.header.Extensions = append(extensions, header.Extensions...) //nolint:gocritic // reuses the last copy's room
+	if len(payload) > 0 {
+		s.header.Padding, s.header.PaddingSize = false, 0 // a thin link has no room for it
+	}
 	n, err := s.writer.Write(&s.header, payload, attributes)
 	s.record(now, len(payload))
 	return n, err
