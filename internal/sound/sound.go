@@ -58,7 +58,7 @@ func pick(devices []Device, kind Kind, wanted string) (Device, error) {
 	}
 	switch {
 	case len(devices) == 0:
-		return Device{}, fmt.Errorf("this machine has no %s", kind)
+		return Device{}, fmt.Errorf("this machine has no %s: connect one, or name a file with --play or --record", kind)
 	case len(matches) != 1:
 		return Device{}, fmt.Errorf("%d %ss match %q: choose one from klms call --list-devices", len(matches), kind, wanted)
 	}

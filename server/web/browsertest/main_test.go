@@ -86,7 +86,10 @@ func runApart() error {
 
 // inNamespaces runs this program again, with more flags, and prints its output in one piece.
 func inNamespaces(flags ...string) error {
-	unshare := []string{"--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc", "sh", "-ec", setUpNetwork, "sh"}
+	unshare := []string{"--net", "--pid", "--kill-child", "--mount-proc", "sh", "-ec", setUpNetwork, "sh"}
+	if os.Geteuid() != 0 { // real root also lets the audio threads take a high priority, as a desktop does
+		unshare = append([]string{"--map-root-user"}, unshare...)
+	}
 	output, err := exec.Command("unshare", append(append(unshare, os.Args...), flags...)...).CombinedOutput()
 	fmt.Printf("%s", bytes.TrimSuffix(output, []byte("PASS\n")))
 	if err != nil {

@@ -50,7 +50,7 @@ func newSoundCard(t testing.TB) *soundCard {
 	require.NoError(t, os.WriteFile(script, fmt.Appendf(nil, pulseScript, socket), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(home, ".asoundrc"), []byte("pcm.!default { type pulse }"), 0o600))
 	card := &soundCard{t, []string{"HOME=" + home, "TMPDIR=" + home, "XDG_RUNTIME_DIR=" + home, "PULSE_SERVER=unix:" + socket}}
-	start(t, card.env, "pulseaudio", "-n", "--file="+script, "--exit-idle-time=-1", "--log-level=error", "--disable-shm", "--realtime=no", "--high-priority=no")
+	start(t, card.env, "pulseaudio", "-n", "--file="+script, "--exit-idle-time=-1", "--log-level=error", "--disable-shm", "--realtime=no")
 	retry(t, func() error {
 		_, err := os.Stat(socket)
 		return err

@@ -82,7 +82,7 @@ func BenchmarkWebAssembly(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 }
 
-// BenchmarkConversation is the same work in a real call, for -benchtime. The time of the two
+// BenchmarkConversation is the same work in a real call, a second at a time. The time of the two
 // threads includes Chromium's own: decoding the carrier, messages and the audio graph.
 func BenchmarkConversation(b *testing.B) {
 	serve(b, server.Config{Talkers: 4})
