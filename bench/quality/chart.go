@@ -69,7 +69,8 @@ func drawChart(path string, results []result) error {
 	}
 	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = 0, max(p.X.Max, 64)+2, min(p.Y.Min, 3)-0.05, 4.7
 	p.X.Tick.Marker, p.Y.Tick.Marker = ticksEvery(8), ticksEvery(0.25)
-	p.Legend.XOffs, p.Legend.YOffs, p.Legend.Padding = -12, 12, 3
+	// Labels that start at their marks stay clear of them in a viewer with a wider font.
+	p.Legend.Left, p.Legend.XOffs, p.Legend.YOffs, p.Legend.Padding = true, 12.5*vg.Centimeter, 12, 3
 	return savePanels(path, 21*vg.Centimeter, 13*vg.Centimeter, p)
 }
 
