@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	answerTimeout = time.Second
+	answerTimeout = 2 * time.Second
 	// partBytes keeps a part well within the 1 MiB that NATS takes by default.
 	partBytes = 256 << 10
 )

@@ -25,8 +25,8 @@ const (
 	crowdSize = 10
 	// noticeTime is how long ICE waits for a client that has vanished, with a margin.
 	noticeTime = 40 * time.Second
-	// The runtime keeps the records of the goroutines and threads of the busiest moment,
-	// and maps and the send queue keep their size. None of them grows with the number of joins.
+	// The runtime never frees its records of the goroutines of the busiest moment, of 480 bytes
+	// each, and maps keep their size. Neither grows with the number of joins.
 	heapAllowanceKiB = 4 << 10
 )
 

@@ -19,7 +19,9 @@ const (
 	gatherTime = 2 * time.Millisecond
 	busyWindow = 100 * time.Millisecond
 	// knownAddresses is the size of the cache that spares an allocation for each packet.
+	// It is emptied every knownFor, so that it holds nobody who has long gone.
 	knownAddresses = 1 << 13
+	knownFor       = 10 * time.Second
 )
 
 // A reader waits on an epoll instance of its own, which watches for arrivals alone.
@@ -36,6 +38,7 @@ type reader struct {
 	routes      [callPackets]route
 	next, count int
 	known       [knownAddresses]*sender
+	knownSince  time.Time
 
 	windowStart time.Time
 	arrived     int // since then
@@ -119,6 +122,10 @@ func (r *reader) pace(epoll int) error {
 	}
 	r.busy = time.Duration(r.arrived)*gatherTime > passed
 	r.arrived, r.windowStart = 0, r.windowStart.Add(passed)
+	if r.windowStart.Sub(r.knownSince) > knownFor {
+		clear(r.known[:])
+		r.knownSince = r.windowStart
+	}
 	event := unix.EpollEvent{Events: unix.EPOLLIN}
 	if r.busy {
 		event.Events = 0

@@ -28,7 +28,7 @@ type writer struct {
 
 	mu      sync.Mutex
 	changed sync.Cond
-	queued  queue
+	queued  *queue // nil while nothing waits
 	closed  bool
 }
 
@@ -36,6 +36,9 @@ type queue struct {
 	packets []packet
 	data    []byte
 }
+
+// queues lets the memory of a busy moment go.
+var queues = sync.Pool{New: func() any { return new(queue) }}
 
 type packet struct {
 	to         *route
@@ -64,10 +67,13 @@ func (w *writer) WriteTo(p []byte, addr net.Addr) (int, error) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	q := &w.queued
 	if w.closed {
 		return 0, net.ErrClosed
-	} else if len(q.packets) == maxQueued {
+	} else if w.queued == nil {
+		w.queued = queues.Get().(*queue)
+	}
+	q := w.queued
+	if len(q.packets) == maxQueued {
 		return 0, errQueueFull
 	}
 	q.packets = append(q.packets, packet{&to.route, len(q.data), len(q.data) + len(p)})
@@ -76,28 +82,33 @@ func (w *writer) WriteTo(p []byte, addr net.Addr) (int, error) {
 	return len(p), nil
 }
 
-// take exchanges q for the queue once that has packets. It reports false at the end.
-func (w *writer) take(q *queue) bool {
+// take waits for packets. It returns nil at the end.
+func (w *writer) take() (q *queue) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for len(w.queued.packets) == 0 && !w.closed {
+	for w.queued == nil && !w.closed {
 		w.changed.Wait()
 	}
-	*q, w.queued = w.queued, queue{q.packets[:0], q.data[:0]}
-	return len(q.packets) > 0
+	q, w.queued = w.queued, nil
+	return q
 }
 
 func (w *writer) run() {
-	var q queue
 	var helpers sync.WaitGroup
 	vectors := make([]vector, runtime.GOMAXPROCS(0))
-	for w.take(&q) {
+	for {
+		q := w.take()
+		if q == nil {
+			return
+		}
 		lanes := min(1+len(q.packets)/lanePackets, len(vectors))
 		for lane := 1; lane < lanes; lane++ {
-			helpers.Go(func() { w.sendLane(&vectors[lane], &q, lane, lanes) })
+			helpers.Go(func() { w.sendLane(&vectors[lane], q, lane, lanes) })
 		}
-		w.sendLane(&vectors[0], &q, 0, lanes)
+		w.sendLane(&vectors[0], q, 0, lanes)
 		helpers.Wait()
+		q.packets, q.data = q.packets[:0], q.data[:0]
+		queues.Put(q)
 	}
 }
 
