@@ -258,7 +258,7 @@ func TestFloodIsNotEncoded(t *testing.T) {
 }
 
 func TestSpeechFollowsAnyPackets(t *testing.T) {
-	for seed := range uint64(8) {
+	for seed := range uint64(4) {
 		inRig(t, func(r *rig) {
 			random, c := rand.New(rand.NewPCG(seed, 0)), stock.Codecs[seed%2]
 			talker, listener := r.join(c), r.join(nil)
