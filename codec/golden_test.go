@@ -44,7 +44,7 @@ func writeVectors(t *testing.T) {
 		extremes = append(extremes, signal.pcm...)
 	}
 	paused := slices.Concat(speech(5, 30), make([]int16, 60*codec.FrameSamples), speech(6, 30))
-	var text []string
+	var lines []string
 	for _, v := range []codectest.Vector{
 		{Name: "all-layers", Frames: encode(t, speech(1, 60), codec.EncoderOptions{})},
 		{Name: "core", Frames: truncated(encode(t, speech(2, 60), codec.EncoderOptions{}), codec.CoreLayers)},
@@ -53,20 +53,20 @@ func writeVectors(t *testing.T) {
 		{Name: "dtx", Frames: truncated(encode(t, withNoise(paused, 20), codec.EncoderOptions{DTX: true}), 4)},
 		{Name: "extremes", Frames: encode(t, extremes, codec.EncoderOptions{})},
 	} {
-		paragraph := fmt.Sprintf("%s\n%x\n", v.Name, codectest.Hash(decode(t, v.Frames)))
+		lines = append(lines, v.Name, fmt.Sprintf("%x", codectest.Hash(decode(t, v.Frames))))
 		for _, frame := range v.Frames {
 			switch {
 			case frame == nil:
-				paragraph += "lost\n"
+				lines = append(lines, "lost")
 			case len(frame) == 0:
-				paragraph += "pause\n"
+				lines = append(lines, "pause")
 			default:
-				paragraph += fmt.Sprintf("%x\n", frame)
+				lines = append(lines, fmt.Sprintf("%x", frame))
 			}
 		}
-		text = append(text, paragraph)
+		lines = append(lines, "")
 	}
-	if err := os.WriteFile("codectest/vectors.txt", []byte(strings.Join(text, "\n")), 0o644); err != nil {
+	if err := os.WriteFile("codectest/vectors.txt", []byte(strings.Join(lines, "\n")), 0o644); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -17,7 +17,7 @@ const (
 	coreBits = 6
 )
 
-// Ladders[class][n] is how many bytes follow the core in a frame of n+1 layers.
+// Ladders gives, by class, how many bytes follow the core at the end of each layer.
 // The classes run from pauses to frames that gain most from every byte.
 var Ladders = [Classes][Layers]uint8{
 	{0, 2, 2, 3, 4, 6, 7, 9, 11, 14, 17, 20, 23, 27, 31, 35},

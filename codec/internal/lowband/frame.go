@@ -24,8 +24,7 @@ const (
 	subframeSamples = frameSamples / Subframes
 
 	// MinLag and MaxLag bound the pitch period in samples: 400 to 54 Hz.
-	MinLag = 20
-	MaxLag = 147
+	MinLag, MaxLag = 20, 147
 	// PitchTaps is the length of the pitch filter, centred on the lag.
 	PitchTaps = 5
 

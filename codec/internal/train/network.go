@@ -3,6 +3,7 @@ package main
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/klms-voice/klms/codec/internal/abwe"
 	"github.com/klms-voice/klms/codec/internal/dsp"
@@ -58,7 +59,7 @@ func (net *network) forward(n int, features []float32) (output, slope []float32)
 
 // learn propagates the batch's slopes backwards and takes one step.
 func (net *network) learn(rate float32) {
-	for i := len(net.layers) - 1; i >= 0; i-- {
+	for i := range slices.Backward(net.layers) {
 		l, input := &net.layers[i], net.input
 		if i > 0 {
 			input = net.layers[i-1].output
