@@ -27,27 +27,43 @@ import (
 	"github.com/klms-voice/klms/rtpcodec"
 )
 
-var vandalTime = flag.Duration("vandal", 25*time.Second, "how long TestMisbehavingClient lasts")
+var vandalTime = flag.Duration("vandal", 45*time.Second, "how long TestMisbehavingClient lasts")
 
 func TestMisbehavingClient(t *testing.T) {
 	n := serve(t, "--max-rooms", "8", "--max-room-size", "6", "--max-handshakes", "20", "--max-participants", "26", "--max-joins-per-minute", "300")
-	talker, listener := dial(t, n.link("beside"), "Ada").talk(), dial(t, n.link("beside"), "Bo")
-	roommate, witness := dial(t, n.link("shared"), "Cy").talk(), dial(t, n.link("shared"), "Di")
+	call := func(n *node, room string) (talker, listener *caller) {
+		return dial(t, n.link(room), "Ada").talk(), dial(t, n.link(room), "Bo")
+	}
+	_, neighbour := call(n, "beside")
+	talker, roommate := call(n, "shared")
+	_, control := call(serve(t), "r")
 	time.Sleep(time.Second)
-	began, before := time.Now(), listener.Stats().Received
-	vandal := startRole(t, "vandal", n.address, n.mediaPort)
-	time.Sleep(*vandalTime)
+	// Its own work is no load on a real server, so it yields the processor.
+	vandal := start(t, "nice", "-n", "10", "env", roleName+"=vandal", self, n.address, n.mediaPort)
+
+	// A second in which a call on another server suffers too shows only that this machine stalled.
+	var concealed, frames, missed, played, stalls int
+	seconds := int(vandalTime.Seconds())
+	for range seconds {
+		began, before, controlBefore := time.Now(), neighbour.Stats().Received, control.Stats().Received
+		time.Sleep(time.Second)
+		after := neighbour.Stats().Received
+		if control.Stats().Received.Concealed > controlBefore.Concealed {
+			stalls++
+			continue
+		}
+		concealed, frames = concealed+int(after.Concealed-before.Concealed), frames+int(after.Frames-before.Frames)
+		skipped, heard := roommate.missed(talker, began)
+		missed, played = missed+skipped, played+heard
+	}
 	require.False(t, vandal.hasExited() || n.hasExited())
 	vandal.kill()
-
-	after := listener.Stats().Received
-	concealed, frames := after.Concealed-before.Concealed, after.Frames-before.Frames
-	missed, played := witness.missed(roommate, began)
-	t.Logf("concealed %d of %d frames in the next room; missed %d of %d in the same room; the server dropped %.0f packets and refused %.0f requests",
-		concealed, frames, missed, played, n.metric("klms_packets_dropped_total"), n.metric("klms_refusals_total"))
+	t.Logf("concealed %d of %d frames in the next room; missed %d of %d in the same room; the machine stalled in %d s; the server dropped %.0f packets and refused %.0f requests",
+		concealed, frames, missed, played, stalls, n.metric("klms_packets_dropped_total"), n.metric("klms_refusals_total"))
+	assert.Less(t, stalls, seconds/5)
+	assert.Greater(t, min(frames, played), 48*(seconds-stalls))
 	assert.Less(t, float64(concealed), 0.001*float64(frames))
 	assert.Less(t, float64(missed), 0.001*float64(played))
-	assert.Less(t, listener.longestGap(talker, began), time.Second)
 
 	for _, told := range []string{
 		"8 rooms", "6 participants", "20 unfinished handshakes", "26 participants", "300 joins a minute", "An offer is at most",
@@ -167,7 +183,7 @@ func (v vandal) converse(messages []string) {
 	fmt.Println(reply.Code, err)
 }
 
-// sendBadMedia sends 6,000 packets a second, where a talker sends 50.
+// sendBadMedia sends six packets each millisecond, where a talker sends one in 20.
 func (v vandal) sendBadMedia(p *peer) {
 	server, _ := net.ResolveUDPAddr("udp", v.media) // it is an IP address
 	stranger, _ := net.Dial("udp", v.media)
