@@ -6,11 +6,13 @@ package browsertest
 
 import (
 	"bytes"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,7 +22,10 @@ import (
 // commandVariable names the klms command, and is set only inside a test's namespaces.
 const commandVariable = "KLMS_TEST_COMMAND"
 
-var atOnce = flag.Int("at-once", 2, "how many tests run at the same time")
+// Two cores carry two browsers, so a test that starts two runs alone.
+const testsAtOnce = 2
+
+var twoBrowsers = []string{"TestChromiumAndFirefoxHearEachOther", "TestOneRoomAtOnce"}
 
 // Addresses in a test's own network.
 const (
@@ -77,11 +82,21 @@ func runApart() error {
 		return fmt.Errorf("listing the tests: %w", err)
 	}
 	var tests errgroup.Group
-	tests.SetLimit(*atOnce)
+	tests.SetLimit(testsAtOnce)
+	var last []func() error
 	for name := range strings.FieldsSeq(string(names)) {
-		tests.Go(func() error { return inNamespaces("-test.run=^" + name + "$") })
+		test := func() error { return inNamespaces("-test.run=^" + name + "$") }
+		if slices.Contains(twoBrowsers, name) {
+			last = append(last, test)
+		} else {
+			tests.Go(test)
+		}
 	}
-	return tests.Wait()
+	failures := tests.Wait()
+	for _, test := range last {
+		failures = errors.Join(failures, test())
+	}
+	return failures
 }
 
 // inNamespaces runs this program again, with more flags, and prints its output in one piece.
