@@ -1,7 +1,6 @@
 package rtc
 
 import (
-	"context"
 	"net/netip"
 	"strings"
 	"testing"
@@ -36,7 +35,7 @@ var answers = map[string][]string{
 	preamble + video + transport + audio + transport: {"m=video 0 ", "m=audio 9 "},
 }
 
-func answerer(t testing.TB) func(offer string) (string, error) {
+func answerer(t *testing.T) func(offer string) (string, error) {
 	endpoint, err := NewServer(0, netip.Addr.IsLoopback, zap.NewNop())
 	if err != nil {
 		t.Fatal(err)
@@ -52,7 +51,7 @@ func answerer(t testing.TB) func(offer string) (string, error) {
 			return "", err
 		}
 		defer peer.Close()
-		return peer.Answer(context.Background(), offer, []netip.AddrPort{netip.MustParseAddrPort("127.0.0.1:9")})
+		return peer.Answer(t.Context(), offer, []netip.AddrPort{netip.MustParseAddrPort("127.0.0.1:9")})
 	}
 }
 
@@ -69,14 +68,18 @@ func TestAnswers(t *testing.T) {
 	}
 }
 
-func FuzzAnswer(f *testing.F) {
+func FuzzOffer(f *testing.F) {
 	for offer := range answers {
 		f.Add(offer)
 	}
-	answerTo := answerer(f)
-	f.Fuzz(func(t *testing.T, offer string) {
-		if answer, err := answerTo(offer); err == nil && !strings.Contains(answer, "a=end-of-candidates") {
-			t.Errorf("an answer without its candidates:\n%s", answer)
+	f.Fuzz(func(t *testing.T, text string) {
+		offer, err := ParseOffer(text)
+		if err != nil {
+			return
+		}
+		_, _ = offer.reduced() // it may have no direction
+		if answer, err := offer.complete(plain, nil); err != nil || !strings.Contains(answer, "a=end-of-candidates") {
+			t.Errorf("got %v\n%s", err, answer)
 		}
 	})
 }

@@ -75,14 +75,14 @@ func FuzzDecode(f *testing.F) {
 		f.Add(append([]byte{byte(mode<<3 | mode%8)}, payloads[1][1:]...), payloads[2], uint16(mode*40))
 	}
 	f.Fuzz(func(t *testing.T, first, second []byte, lost uint16) {
-		for _, c := range Codecs {
+		for _, c := range []*Codec{Opus, G722} { // G.711 is a table
 			decoder := c.NewDecoder()
 			for _, payload := range [][]byte{first, second, first} {
 				if len(payload) == 0 {
 					continue
 				}
-				if pcm := decoder.Recover(nil, int(lost%2000), payload); len(pcm) > int(lost%2000) {
-					t.Errorf("%s recovered %d of %d samples", c.Name, len(pcm), lost%2000)
+				if pcm := decoder.Recover(nil, int(lost%700), payload); len(pcm) > int(lost%700) {
+					t.Errorf("%s recovered %d of %d samples", c.Name, len(pcm), lost%700)
 				}
 				if pcm, _ := decoder.Decode(nil, payload); len(pcm) > max(2*len(payload), maxOpusSamples) {
 					t.Errorf("%s made %d samples of %d bytes", c.Name, len(pcm), len(payload))

@@ -263,15 +263,27 @@ func FuzzFeedback(f *testing.F) {
 	}
 	f.Add(must(rtcp.Marshal(recorder.BuildFeedbackPacket())))
 	f.Add(must((&rtcp.ReceiverReport{Reports: []rtcp.ReceptionReport{{SSRC: 1, LastSequenceNumber: 30, TotalLost: 9, LastSenderReport: 1}}}).Marshal()))
+	payload := rtpcodec.Payloader{}.Payload(1200, testframes.Speech(9))[0]
 	f.Fuzz(func(t *testing.T, feedback []byte) {
-		synctest.Test(t, func(t *testing.T) {
-			c := newCall(t, 1, false)
-			c.run(time.Second+codec.FrameDuration, nil)
-			c.feedback = [][]byte{feedback}
-			if got := c.run(200*time.Millisecond, nil); got.frames < 10 {
-				t.Errorf("only %d frames followed", got.frames)
+		var registry interceptor.Registry
+		must(adapt.Register(&registry))
+		chain := must(registry.Build(""))
+		info := &interceptor.StreamInfo{SSRC: 1, MimeType: rtpcodec.MimeType, RTPHeaderExtensions: []interceptor.RTPHeaderExtension{{URI: sdp.TransportCCURI, ID: 5}}}
+		track := chain.BindLocalStream(info, interceptor.RTPWriterFunc(func(_ *rtp.Header, payload []byte, _ interceptor.Attributes) (int, error) {
+			if frame, err := new(rtpcodec.SampleDepacketizer).Unmarshal(payload); err != nil || codec.Layers(frame) == 0 {
+				t.Fatalf("sent %x, which has no core", payload)
 			}
-		})
+			return 0, nil
+		}))
+		reader := chain.BindRTCPReader(interceptor.RTCPReaderFunc(func([]byte, interceptor.Attributes) (int, interceptor.Attributes, error) {
+			return len(feedback), nil, nil
+		}))
+		for n := range 40 {
+			must(track.Write(&rtp.Header{SequenceNumber: uint16(n), Timestamp: uint32(n * rtpcodec.FrameTicks)}, payload, nil))
+			if n == 35 {
+				_, _, _ = reader.Read(feedback, nil)
+			}
+		}
 	})
 }
 
