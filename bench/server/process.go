@@ -12,6 +12,8 @@ import (
 	_ "net/http/pprof" // to profile a server while it runs
 	"os"
 	"os/exec"
+	"runtime"
+	"strconv"
 	"syscall"
 	"time"
 )
@@ -93,7 +95,11 @@ func start(system system, oneCore bool) (*process, error) {
 		return nil, err
 	}
 	command := exec.Command(self)
-	if oneCore {
+	if oneCore { // the clients leave that core for good, so such a scenario comes last
+		others := fmt.Sprintf("1-%d", runtime.NumCPU()-1)
+		if output, err := exec.Command("taskset", "-apc", others, strconv.Itoa(os.Getpid())).CombinedOutput(); err != nil {
+			return nil, fmt.Errorf("keeping the clients off core 0: %w: %s", err, output)
+		}
 		command = exec.Command("taskset", "-c", "0", self)
 	}
 	command.Env, command.Stderr = append(os.Environ(), serveVariable+"="+system.name), os.Stderr
