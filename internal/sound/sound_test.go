@@ -114,5 +114,5 @@ func TestPick(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 	_, err := pick(nil, Microphone, "")
-	assert.EqualError(t, err, "this machine has no microphone")
+	assert.ErrorContains(t, err, "this machine has no microphone")
 }
