@@ -11,8 +11,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/klms-voice/klms/internal/audiofile"
+	"github.com/klms-voice/klms/internal/testsignal"
 )
 
 // start runs a command until stop, which wants it to succeed. It returns once the
@@ -86,7 +88,11 @@ func TestRecordingOfAnEmptyRoomKeepsItsLength(t *testing.T) {
 }
 
 func TestSimulate(t *testing.T) {
-	pcm := inEncodedFolder(t)
+	t.Chdir(t.TempDir())
+	pcm := testsignal.Speech(1, 12*time.Second) // protection takes some seconds to settle
+	if err := audiofile.WriteAll("in.wav", pcm); err != nil {
+		t.Fatal(err)
+	}
 	writeFile(t, "pattern", "0000000001\n")
 	var results [2]map[string]float64
 	for i, flags := range []string{"", "--no-protection"} {

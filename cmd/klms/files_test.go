@@ -21,6 +21,7 @@ func inEncodedFolder(t *testing.T) []int16 {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	pcm := testsignal.Speech(1, 3011*time.Millisecond)
+	clear(pcm[2*audiofile.SampleRate:][:audiofile.SampleRate/2]) // a pause, for DTX
 	if err := audiofile.WriteAll("in.wav", pcm); err != nil {
 		t.Fatal(err)
 	}
