@@ -68,11 +68,11 @@ func unrolledKLMS(path string) error {
 	line("func foresee(o *outlook, old *Filter) {")
 	loadPast()
 	for i := range klmsOrder {
-		row := fmt.Sprintf("old.weights[%d]", linearWeight(i))
+		terms := []string{fmt.Sprintf("old.weights[%d]", linearWeight(i))}
 		for j := klmsOrder - 1; j >= max(i, 1); j-- {
-			row += fmt.Sprintf(" + float32(old.weights[%d]*x%d)", productWeight(i, j), j)
+			terms = append(terms, fmt.Sprintf("float32(old.weights[%d]*x%d)", productWeight(i, j), j))
 		}
-		line("row%d := %s", i, row)
+		line("row%d := %s", i, strings.Join(terms, " + "))
 	}
 	line("o.constant = %s", sum(1, func(i int) string { return fmt.Sprintf("float32(row%d*x%[1]d)", i) }))
 	line("o.linear, o.square = row0, old.weights[%d]", productWeight(0, 0))
