@@ -23,8 +23,10 @@ const (
 	frameSamples    = qmf.BandSamples
 	subframeSamples = frameSamples / Subframes
 
-	// MinLag and MaxLag bound the pitch period in samples: 400 to 54 Hz.
-	MinLag, MaxLag = 20, 147
+	// MinLag is the shortest pitch period in samples: 400 Hz.
+	MinLag = 20
+	// MaxLag is the longest: 54 Hz.
+	MaxLag = 147
 	// PitchTaps is the length of the pitch filter, centred on the lag.
 	PitchTaps = 5
 
