@@ -35,6 +35,8 @@ linters:
     rules:
       - source: mmcloughlin/avo # written to be dot-imported, so that it reads as assembly
         linters: [revive]
+      - path: server/web/internal/wasm/ # this linter does not know that JavaScript calls what go:wasmexport marks
+        linters: [unused]
 
 formatters:
   enable: [gofmt, goimports]
