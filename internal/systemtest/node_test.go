@@ -113,11 +113,13 @@ func (n *node) footprint(name string) footprint {
 		require.NoError(n.tb, os.WriteFile(filepath.Join(n.tb.ArtifactDir(), name+"."+kind), []byte(text), 0o600))
 		return text
 	}
-	profile("heap", "?gc=1") // pools empty over two collections
-	heap, err := strconv.Atoi(regexp.MustCompile(`# HeapAlloc = (\d+)`).FindStringSubmatch(profile("heap", "?gc=1&debug=1"))[1])
-	require.NoError(n.tb, err)
+	time.Sleep(200 * time.Millisecond) // for the test's own last request to be closed
 	stacks := profile("goroutine", "?debug=2")
 	// The request for the profile may or may not have started its own reader yet.
 	goroutines := strings.Count(stacks, "\n\ngoroutine ") + 1 - strings.Count(stacks, "created by net/http.(*connReader).startBackgroundRead")
-	return footprint{goroutines, int(n.metric("process_open_fds")), heap >> 10}
+	files := int(n.metric("process_open_fds"))
+	profile("heap", "?gc=1") // pools empty over two collections
+	heap, err := strconv.Atoi(regexp.MustCompile(`# HeapAlloc = (\d+)`).FindStringSubmatch(profile("heap", "?gc=1&debug=1"))[1])
+	require.NoError(n.tb, err)
+	return footprint{goroutines, files, heap >> 10}
 }

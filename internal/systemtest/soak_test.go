@@ -64,9 +64,10 @@ func TestSoak(t *testing.T) {
 	within(t, noticeTime, "everyone has gone", func() bool { return n.metric("klms_participants") == 0 })
 	var after footprint
 	for range 5 {
-		if after = n.footprint("after"); after.goroutines > before.goroutines {
-			time.Sleep(time.Second)
+		if after = n.footprint("after"); after.goroutines <= before.goroutines && after.files <= before.files {
+			break
 		}
+		time.Sleep(time.Second)
 	}
 	loss := n.metric("klms_link_packets_lost_total") / n.metric("klms_link_packets_total")
 	t.Logf("%v: %.0f joins, %.0f at once, %.0f vanished, %.1f %% loss, slowest scrape %v; before %+v, after %+v", *soakTime,

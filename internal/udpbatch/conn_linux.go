@@ -74,6 +74,12 @@ func (v *vector) set(i int, data []byte, r *route) {
 	header.SetControllen(int(unsafe.Sizeof(r.local)))
 }
 
+// release drops the first messages' pointers, which would keep a whole queue alive.
+func (v *vector) release(count int) {
+	clear(v.messages[:count])
+	clear(v.buffers[:count])
+}
+
 // call does not tell the scheduler, which would hand the processor to another thread
 // during a call that is long but never blocks.
 func (v *vector) call(trap uintptr, fd, from, to int) (moved int, errno unix.Errno) {

@@ -128,6 +128,7 @@ func (w *writer) sendLane(v *vector, q *queue, lane, lanes int) {
 }
 
 func (w *writer) send(v *vector, count int) {
+	defer v.release(count)
 	for next := 0; next < count; {
 		sent, errno := v.call(unix.SYS_SENDMMSG, w.fd, next, count)
 		switch next += sent; {
