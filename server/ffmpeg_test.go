@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/klms-voice/klms/bench/score"
@@ -20,15 +21,20 @@ import (
 	"github.com/klms-voice/klms/server"
 )
 
-// freePorts returns a port for RTP, whose neighbour is free for ffmpeg's RTCP.
-func freePorts(t *testing.T) netip.AddrPort {
+// portsTaken counts the pairs that freePorts has tried.
+var portsTaken atomic.Uint32
+
+// freePorts returns a port for RTP, whose neighbour is free for ffmpeg's RTCP. Both lie
+// below the ports that the system hands out, so that no other socket gets them meanwhile.
+func freePorts() netip.AddrPort {
+	const lowest = 21000
+	free := func(port uint16) bool {
+		socket, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(port)})
+		return err == nil && socket.Close() == nil
+	}
 	for {
-		first, address := loopbackSocket(t)
-		second, err := net.ListenUDP("udp4", net.UDPAddrFromAddrPort(netip.AddrPortFrom(address.Addr(), address.Port()+1)))
-		_ = first.Close()
-		if err == nil {
-			_ = second.Close()
-			return address
+		if port := uint16(lowest + 2*portsTaken.Add(1)); free(port) && free(port+1) {
+			return netip.AddrPortFrom(netip.MustParseAddr("127.0.0.1"), port)
 		}
 	}
 }
@@ -43,7 +49,7 @@ func TestFFmpegOverRTP(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			in, out, folder := freePorts(t), freePorts(t), t.TempDir()
+			in, out, folder := freePorts(), freePorts(), t.TempDir()
 			s, err := server.New(server.Config{RTPLegs: []server.RTPLeg{
 				{Room: "r", Codec: name, Listen: in, From: netip.AddrPortFrom(in.Addr(), 0)},
 				{Room: "r", Codec: name, To: out},
