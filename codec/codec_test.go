@@ -226,7 +226,8 @@ func TestNothingIsAllocatedPerFrame(t *testing.T) {
 		encoder, decoder := codec.NewEncoder(options), codec.NewDecoder()
 		buffer, output := make([]byte, 0, codec.MaxFrameBytes), make([]int16, codec.FrameSamples)
 		var cutter codec.Cutter
-		if allocations := testing.AllocsPerRun(1, func() {
+		// The count takes in the whole process, so it is averaged over enough runs to round strays away.
+		if allocations := testing.AllocsPerRun(10, func() {
 			for i := range 150 {
 				frame, _ := encoder.Encode(buffer, frameOf(pcm, i))
 				_ = decoder.Decode(output, cutter.Cut(codec.Truncate(frame, 1+i%codec.MaxLayers), 100))

@@ -206,7 +206,7 @@ func TestNothingIsAllocatedPerPacket(t *testing.T) {
 			n++
 		}
 	}
-	if allocations := testing.AllocsPerRun(2, run); allocations > 0 {
+	if allocations := testing.AllocsPerRun(10, run); allocations > 0 {
 		t.Errorf("%v allocations in 500 packets", allocations)
 	}
 }

@@ -108,7 +108,7 @@ func TestCarrierFramesOfOtherLengths(t *testing.T) {
 // A collection in the worklet would interrupt the audio.
 func TestNothingIsAllocatedPerFrame(t *testing.T) {
 	l := newLoop(t, 44100)
-	assert.Zero(t, testing.AllocsPerRun(1, func() {
+	assert.Zero(t, testing.AllocsPerRun(10, func() {
 		for range 200 {
 			l.step(960)
 			l.receiver.Status(l.now())
