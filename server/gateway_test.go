@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/coder/websocket/wsjson"
-	"github.com/pion/ice/v2"
 	"github.com/pion/rtcp"
 	"github.com/pion/rtp"
 	"github.com/pion/webrtc/v3"
@@ -80,13 +79,7 @@ func newWebPhone(t *testing.T, c *stock.Codec, direction webrtc.RTPTransceiverDi
 	capability := webrtc.RTPCodecCapability{MimeType: c.MimeType(), ClockRate: uint32(c.ClockRate), Channels: c.Channels}
 	engine := new(webrtc.MediaEngine)
 	must(t, engine.RegisterCodec(webrtc.RTPCodecParameters{RTPCodecCapability: capability, PayloadType: webrtc.PayloadType(c.PayloadType)}, webrtc.RTPCodecTypeAudio))
-	var settings webrtc.SettingEngine
-	settings.SetIncludeLoopbackCandidate(true)
-	settings.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4})
-	settings.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
-	pc, err := webrtc.NewAPI(webrtc.WithMediaEngine(engine), webrtc.WithSettingEngine(settings)).NewPeerConnection(webrtc.Configuration{})
-	must(t, err)
-	t.Cleanup(func() { _ = pc.Close() })
+	pc := newPeerConnection(t, engine)
 	p := &webPhone{phone: phone{t: t, codec: c}, pc: pc}
 	pc.OnTrack(func(track *webrtc.TrackRemote, _ *webrtc.RTPReceiver) {
 		p.listen(func() (*rtp.Packet, error) {

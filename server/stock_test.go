@@ -36,12 +36,8 @@ type stockPeer struct {
 	reports []*rtcp.SenderReport
 }
 
-func (s site) stockPeer(payloadType webrtc.PayloadType, extensionsBefore ...string) *stockPeer {
-	t, engine := s.t, new(webrtc.MediaEngine)
-	must(t, engine.RegisterCodec(webrtc.RTPCodecParameters{RTPCodecCapability: pionv3.Capability(), PayloadType: payloadType}, webrtc.RTPCodecTypeAudio))
-	for _, uri := range append(extensionsBefore, sdp.AudioLevelURI) {
-		must(t, engine.RegisterHeaderExtension(webrtc.RTPHeaderExtensionCapability{URI: uri}, webrtc.RTPCodecTypeAudio))
-	}
+// newPeerConnection is plain pion, able to reach a server on loopback.
+func newPeerConnection(t *testing.T, engine *webrtc.MediaEngine) *webrtc.PeerConnection {
 	var settings webrtc.SettingEngine
 	settings.SetIncludeLoopbackCandidate(true)
 	settings.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4})
@@ -49,9 +45,20 @@ func (s site) stockPeer(payloadType webrtc.PayloadType, extensionsBefore ...stri
 	pc, err := webrtc.NewAPI(webrtc.WithMediaEngine(engine), webrtc.WithSettingEngine(settings)).NewPeerConnection(webrtc.Configuration{})
 	must(t, err)
 	t.Cleanup(func() { _ = pc.Close() })
+	return pc
+}
+
+func (s site) stockPeer(payloadType webrtc.PayloadType, extensionsBefore ...string) *stockPeer {
+	t, engine := s.t, new(webrtc.MediaEngine)
+	must(t, engine.RegisterCodec(webrtc.RTPCodecParameters{RTPCodecCapability: pionv3.Capability(), PayloadType: payloadType}, webrtc.RTPCodecTypeAudio))
+	for _, uri := range append(extensionsBefore, sdp.AudioLevelURI) {
+		must(t, engine.RegisterHeaderExtension(webrtc.RTPHeaderExtensionCapability{URI: uri}, webrtc.RTPCodecTypeAudio))
+	}
+	pc := newPeerConnection(t, engine)
 
 	p := &stockPeer{levelID: uint8(len(extensionsBefore) + 1)}
 	pc.OnTrack(p.record)
+	var err error
 	p.track, err = webrtc.NewTrackLocalStaticRTP(pionv3.Capability(), "a", "s")
 	must(t, err)
 	_, err = pc.AddTrack(p.track)
