@@ -33,8 +33,8 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - source: mmcloughlin/avo # written to be dot-imported, so that it reads as assembly
-        linters: [revive]
+      - path: asmgen/ # avo is written to be dot-imported, so that it reads as assembly
+        text: dot-imports
       - path: server/web/internal/wasm/ # this linter does not know that JavaScript calls what go:wasmexport marks
         linters: [unused]
 
