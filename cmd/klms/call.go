@@ -52,7 +52,7 @@ func newCallCommand() *cobra.Command {
 			if options.duration < 0 {
 				return usageError(cmd, errors.New("--duration must not be negative"))
 			}
-			if err := inputAndOutput(cmd, []string{options.play, options.record}); err != nil {
+			if err := keepInput(options.play, options.record); err != nil {
 				return err
 			}
 			return call(cmd.Context(), args[0], options, cmd.ErrOrStderr())

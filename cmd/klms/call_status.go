@@ -3,16 +3,13 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"math"
-	"os"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/term"
-
 	"github.com/klms-voice/klms/client"
+	"github.com/klms-voice/klms/internal/progress"
 )
 
 const (
@@ -42,7 +39,7 @@ func (m *levelMeter) draw() string {
 
 // watch reports what happens to the call until it ends. A terminal also gets a line of levels and statistics.
 func (c *conversation) watch(ctx context.Context) error {
-	defer showStatus(c.stderr, "")
+	defer progress.Status(c.stderr, "")
 	ticker := time.NewTicker(statusInterval)
 	defer ticker.Stop()
 	var lastSecond client.Stats
@@ -50,7 +47,7 @@ func (c *conversation) watch(ctx context.Context) error {
 	for tick := 0; ; tick++ {
 		stats := c.client.Stats()
 		if latest := c.news(stats); latest != news && c.client.Err() == nil {
-			showStatus(c.stderr, "")
+			progress.Status(c.stderr, "")
 			if news = latest; news == "" {
 				latest = "The call goes on."
 			}
@@ -59,7 +56,7 @@ func (c *conversation) watch(ctx context.Context) error {
 		if tick%ratesEvery == 0 {
 			rates, lastSecond = describeRates(lastSecond, stats), stats
 		}
-		showStatus(c.stderr, fmt.Sprintf("you %s room %s %s", c.said.draw(), c.heard.draw(), rates))
+		progress.Status(c.stderr, fmt.Sprintf("you %s room %s %s", c.said.draw(), c.heard.draw(), rates))
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():
@@ -87,20 +84,6 @@ func describeRates(before, now client.Stats) string {
 		float64(now.Sent.PayloadBytes-before.Sent.PayloadBytes)*kbitPerByte,
 		float64(now.Received.PayloadBytes-before.Received.PayloadBytes)*kbitPerByte,
 		100*lost/packets, now.Received.Delay.Milliseconds())
-}
-
-// showStatus replaces a terminal's last line, and writes nothing to a file or a pipe.
-func showStatus(w io.Writer, line string) (shown bool) {
-	file, ok := w.(*os.File)
-	if !ok {
-		return false
-	}
-	width, _, err := term.GetSize(int(file.Fd()))
-	if err != nil || width < 2 {
-		return false
-	}
-	fmt.Fprintf(file, "\r%-*.*s\r", width-1, width-1, line)
-	return true
 }
 
 func (c *conversation) summarize() {

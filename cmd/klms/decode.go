@@ -12,7 +12,9 @@ func newDecodeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "decode IN.klms OUT.wav",
 		Short: "Decode the layers that a file holds to 16 kHz mono WAV",
-		Args:  inputAndOutput,
+		Example: `  klms decode talk.klms talk.wav
+  klms decode talk.klms - | ffmpeg -i - talk.ogg`,
+		Args: inputAndOutput,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return withStream(cmd, args[0], 1, func(stream klmsfile.Stream) error {
 				out, err := audiofile.Create(args[1])

@@ -13,17 +13,19 @@ func newEncodeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "encode IN OUT.klms",
 		Short: "Encode a WAV or FLAC file with all layers",
-		Args:  inputAndOutput,
+		Example: `  klms encode talk.flac talk.klms
+  ffmpeg -i talk.mp3 -f wav - | klms encode --dtx - talk.klms`,
+		Args: inputAndOutput,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			in, err := audiofile.Open(args[0])
 			if err != nil {
 				return err
 			}
 			defer in.Close()
-			bar := newProgress(cmd, in.Samples()/codec.FrameSamples)
-			defer bar.clear()
+			job := newJob(cmd, in.Samples())
+			defer job.Clear()
 			return klmsfile.Write(args[1], options, func(visit klmsfile.Visitor) (int64, error) {
-				return klmsfile.Encode(in.Read, options, bar.watch(visit))
+				return klmsfile.Encode(job.reading(in.Read), options, visit)
 			})
 		},
 	}

@@ -5,11 +5,15 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/klms-voice/klms/internal/audiofile"
 	"github.com/klms-voice/klms/internal/klmsfile"
@@ -69,6 +73,41 @@ func TestEncodeTruncateDecode(t *testing.T) {
 	}
 }
 
+// piped runs a command with pipes for its standard input and output.
+func piped(t *testing.T, line string, input []byte) []byte {
+	t.Helper()
+	stdin, feed, err := os.Pipe()
+	require.NoError(t, err)
+	defer stdin.Close()
+	drain, stdout, err := os.Pipe()
+	require.NoError(t, err)
+	defer drain.Close()
+	defer func(in, out *os.File) { os.Stdin, os.Stdout = in, out }(os.Stdin, os.Stdout)
+	os.Stdin, os.Stdout = stdin, stdout
+	go func() {
+		_, _ = feed.Write(input)
+		_ = feed.Close()
+	}()
+	output := make(chan []byte, 1)
+	go func() {
+		all, _ := io.ReadAll(drain)
+		output <- all
+	}()
+	assert.Empty(t, succeed(t, line), "text among the audio")
+	require.NoError(t, stdout.Close())
+	return <-output
+}
+
+func TestPipesGiveWhatFilesDo(t *testing.T) {
+	inEncodedFolder(t)
+	for _, c := range [][2]string{{"encode", "in.wav"}, {"simulate --loss 5", "in.wav"}, {"truncate --kbps 20", "all.klms"}, {"decode", "all.klms"}} {
+		succeed(t, c[0]+" "+c[1]+" out")
+		input, _ := os.ReadFile(c[1])
+		want, _ := os.ReadFile("out")
+		assert.True(t, bytes.Equal(want, piped(t, c[0]+" - -", input)), c[0])
+	}
+}
+
 func TestEncodeOptions(t *testing.T) {
 	inEncodedFolder(t)
 	succeed(t, "encode --dtx --backward in.wav other.klms")
@@ -116,6 +155,8 @@ func TestFailuresNameTheCauseAndWriteNothing(t *testing.T) {
 		"truncate all.klms out":               "--kbps",
 		"truncate --kbps -1 all.klms out":     "--kbps",
 		"truncate --kbps NaN all.klms out":    "--kbps",
+		"truncate --kbps 16k all.klms out":    `--kbps: "16k" is not a plain number`,
+		"simulate --json in.wav -":            "--json needs standard output",
 		"info --json flipped.klms":            "offset 5000",
 	} {
 		fails(t.Context(), line, want)

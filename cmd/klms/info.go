@@ -1,9 +1,8 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -14,9 +13,10 @@ import (
 func newInfoCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "info F.klms",
-		Short: "Check a file and show its duration, rates and layers",
-		Args:  exactArgs(1),
+		Use:     "info F.klms",
+		Short:   "Check a file and show its duration, rates and layers",
+		Example: "  klms info talk.klms\n  klms info --json talk.klms",
+		Args:    exactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var info klmsfile.Info
 			err := withStream(cmd, args[0], 1, func(stream klmsfile.Stream) (err error) {
@@ -26,18 +26,16 @@ func newInfoCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return json.NewEncoder(cmd.OutOrStdout()).Encode(info)
-			}
-			return printInfo(cmd.OutOrStdout(), info)
+			return printResult(cmd.OutOrStdout(), asJSON, info, describeInfo(info))
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
 	return cmd
 }
 
-func printInfo(out io.Writer, info klmsfile.Info) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+func describeInfo(info klmsfile.Info) string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	mode := "transmitted predictor"
 	if info.Backward {
 		mode = "backward"
@@ -53,5 +51,6 @@ func printInfo(out io.Writer, info klmsfile.Info) error {
 	for _, layer := range info.Layers {
 		fmt.Fprintf(table, "%d\t%s\t%d\t%.2f\n", layer.Number, layer.Kind, layer.Frames, layer.PayloadKbps)
 	}
-	return table.Flush()
+	_ = table.Flush() // a Builder cannot fail
+	return text.String()
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,10 +12,8 @@ import (
 
 	"github.com/klms-voice/klms/internal/atomicfile"
 	"github.com/klms-voice/klms/internal/loadtest"
+	"github.com/klms-voice/klms/internal/progress"
 )
-
-// progressLogInterval spaces the lines of progress where there is no terminal.
-const progressLogInterval = 5 * time.Second
 
 type loadtestFlags struct {
 	scenario loadtest.Scenario
@@ -106,9 +103,12 @@ func override[T any](target **T, flags *pflag.FlagSet, name string, get func(str
 }
 
 func (f *loadtestFlags) run(cmd *cobra.Command, args []string) error {
+	out, err := resultStream(cmd, f.reportPath, f.json)
+	if err != nil {
+		return err
+	}
 	var report *atomicfile.File
 	if f.reportPath != "" { // first, so that a bad path does not cost a whole test
-		var err error
 		if report, err = atomicfile.Create(f.reportPath); err != nil {
 			return err
 		}
@@ -118,11 +118,7 @@ func (f *loadtestFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if f.json {
-		err = json.NewEncoder(cmd.OutOrStdout()).Encode(result)
-	} else {
-		_, err = fmt.Fprint(cmd.OutOrStdout(), result.Summary())
-	}
+	err = printResult(out, f.json, result, result.Summary())
 	if err == nil && report != nil {
 		if err = result.WriteReport(report); err == nil {
 			err = report.Commit()
@@ -147,17 +143,13 @@ func (f *loadtestFlags) measure(cmd *cobra.Command, urls []string) (*loadtest.Re
 		defer stop()
 		urls = []string{url}
 	}
-	s, stderr := f.scenario, cmd.ErrOrStderr()
-	defer showStatus(stderr, "")
-	logged := time.Now()
+	s, meter := f.scenario, progress.New(cmd.ErrOrStderr())
+	defer meter.Clear()
 	return loadtest.Run(cmd.Context(), urls[0], s, speech, func(p loadtest.Progress) {
 		line := fmt.Sprintf("%d of %d clients have joined", p.Joined, s.Talkers+s.Listeners)
 		if p.Elapsed > 0 {
-			line = fmt.Sprintf("%v of %v, %.2f %% concealed", p.Elapsed.Truncate(time.Second), s.Duration, p.ConcealedPercent)
+			line = fmt.Sprintf("%v of %v, %.2f %% concealed", p.Elapsed.Round(time.Second), s.Duration, p.ConcealedPercent)
 		}
-		if !showStatus(stderr, line) && time.Since(logged) >= progressLogInterval {
-			logged = time.Now()
-			fmt.Fprintln(stderr, line)
-		}
+		meter.Say(time.Now(), line)
 	})
 }

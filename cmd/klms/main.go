@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // exitInterrupted is what shells report for Ctrl-C.
@@ -31,6 +32,9 @@ func untilSignalled() context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	go func() {
 		first := <-signals
 		signal.Stop(signals) // a second one ends the program at once
@@ -71,7 +75,7 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetFlagErrorFunc(usageError)
+	root.SetFlagErrorFunc(flagError)
 	root.SetVersionTemplate("{{.Version}}\n")
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})
@@ -97,17 +101,19 @@ func exactArgs(n int) cobra.PositionalArgs {
 	}
 }
 
-// inputAndOutput accepts two files, unless the second would replace the first.
-func inputAndOutput(cmd *cobra.Command, args []string) error {
-	if err := exactArgs(2)(cmd, args); err != nil {
-		return err
+// flagError says what a flag takes, where the library would name one of Go's parsers.
+func flagError(cmd *cobra.Command, err error) error {
+	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		takes := map[string]string{
+			"bool": "true or false", "float64": "a plain number, such as 10 or 2.5",
+			"uint64": "a whole number of 0 or more", "duration": "a duration, such as 40ms or 30s",
+		}
+		if err = bad.Unwrap(); takes[bad.GetFlag().Value.Type()] != "" {
+			err = fmt.Errorf("%q is not %s", bad.GetValue(), takes[bad.GetFlag().Value.Type()])
+		}
+		err = fmt.Errorf("--%s: %w", bad.GetFlag().Name, err)
 	}
-	in, inErr := os.Stat(args[0])
-	out, outErr := os.Stat(args[1])
-	if inErr == nil && outErr == nil && os.SameFile(in, out) {
-		return fmt.Errorf("%s: the output would replace the input", args[1])
-	}
-	return nil
+	return usageError(cmd, err)
 }
 
 func usageError(cmd *cobra.Command, err error) error {

@@ -11,7 +11,6 @@ import (
 	"net/http/pprof"
 	"net/netip"
 	"net/url"
-	"os"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -20,8 +19,8 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
-	"golang.org/x/term"
 
+	"github.com/klms-voice/klms/internal/progress"
 	"github.com/klms-voice/klms/server"
 	"github.com/klms-voice/klms/server/token"
 	"github.com/klms-voice/klms/server/web"
@@ -73,7 +72,7 @@ func newLogger(to io.Writer, level zapcore.Level) *zap.Logger {
 	format := zap.NewProductionEncoderConfig()
 	format.EncodeTime, format.EncodeDuration = zapcore.ISO8601TimeEncoder, zapcore.StringDurationEncoder
 	encoder := zapcore.NewJSONEncoder(format)
-	if file, ok := to.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+	if progress.Columns(to) > 0 {
 		encoder = zapcore.NewConsoleEncoder(format)
 	}
 	core := zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(to)), level)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/klms-voice/klms/codec"
 	"github.com/klms-voice/klms/internal/audiofile"
 	"github.com/klms-voice/klms/internal/link"
 	"github.com/klms-voice/klms/internal/simulate"
@@ -43,20 +41,22 @@ func newSimulateCommand() *cobra.Command {
 			if err := f.complete(); err != nil {
 				return err
 			}
-			result, err := simulateFile(cmd, args[0], args[1], f.Options)
+			out, err := resultStream(cmd, args[1], f.json)
 			if err != nil {
 				return err
 			}
-			if f.json {
-				return json.NewEncoder(cmd.OutOrStdout()).Encode(result)
+			r, err := simulateFile(cmd, args[0], args[1], f.Options)
+			if err != nil {
+				return err
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(),
-				"rate    %.1f kbit/s of payload, %.1f on the wire\nloss    %.2f %% of packets; %.2f %% of frames recovered, %.2f %% concealed\ndelay   %.0f ms, and the network's\n",
-				result.PayloadKbps, result.WireKbps, result.LostPercent, result.RecoveredPercent, result.ConcealedPercent, result.MeanDelayMs)
-			return err
+			return printResult(out, f.json, r, fmt.Sprintf(`rate    %.1f kbit/s of payload, %.1f on the wire
+loss    %.2f %% of packets; %.2f %% of frames recovered, %.2f %% concealed
+delay   %.0f ms, plus half the round trip
+`, r.PayloadKbps, r.WireKbps, r.LostPercent, r.RecoveredPercent, r.ConcealedPercent, r.MeanDelayMs))
 		},
 	}
 	flags := cmd.Flags()
+	flags.SortFlags = false
 	flags.Float64Var(&f.CapKbps, "kbps", 0, "cap the mean payload, protection included, at `N` kbit/s; 0 leaves the core (default: no cap)")
 	flags.Float64Var(&f.Link.Kbps, "link-kbps", 0, "a bottleneck of `N` kbit/s on IP bytes, with a 200 ms queue")
 	flags.Float64Var(&f.lossPercent, "loss", 0, "lose `PCT` percent of the packets")
@@ -108,16 +108,9 @@ func simulateFile(cmd *cobra.Command, inPath, outPath string, options simulate.O
 		return simulate.Result{}, err
 	}
 	defer out.Discard()
-	bar := newProgress(cmd, in.Samples()/codec.FrameSamples)
-	defer bar.clear()
-	step := bar.watch(func([]byte) error { return nil })
-	read := func(pcm []int16) (int, error) {
-		if err := step(nil); err != nil {
-			return 0, err
-		}
-		return in.Read(pcm)
-	}
-	result, err := simulate.Run(read, out.Write, options)
+	job := newJob(cmd, in.Samples())
+	defer job.Clear()
+	result, err := simulate.Run(job.reading(in.Read), out.Write, options)
 	if err != nil {
 		return result, err
 	}

@@ -14,7 +14,9 @@ func newTruncateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "truncate --kbps N IN.klms OUT.klms",
 		Short: "Cut layers as the server does, without decoding",
-		Args:  exactArgs(2),
+		Example: `  klms truncate --kbps 16 talk.klms talk-16.klms
+  klms truncate --kbps 0 talk.klms core.klms`,
+		Args: exactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !cmd.Flags().Changed("kbps") || kbps < 0 || math.IsNaN(kbps) {
 				return usageError(cmd, errors.New("--kbps needs a rate of 0 or more"))

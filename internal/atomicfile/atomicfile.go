@@ -10,36 +10,62 @@ import (
 	"path/filepath"
 )
 
+const draftPrefix = ".klms-"
+
 // A File is a draft of its destination. Its errors name the destination.
 type File struct {
 	draft  *os.File
 	path   string // as the user gave it
-	target string // with links resolved; empty for a device or a pipe
+	target string // with links resolved; empty for standard output, a device or a pipe
 }
 
-// Create starts a draft. Nothing at path changes until Commit.
+// IsStdout reports whether path is "-", or another name for the file or pipe that takes standard output.
+func IsStdout(path string) bool {
+	file, fileErr := os.Stat(path)
+	stdout, stdoutErr := os.Stdout.Stat()
+	return path == "-" || fileErr == nil && stdoutErr == nil && os.SameFile(file, stdout) && file.Mode()&fs.ModeDevice == 0
+}
+
+// Create starts a draft. Nothing at path changes until Commit. "-" is standard output.
 func Create(path string) (*File, error) {
-	f := &File{path: path, target: path}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		f.target = resolved
+	f := &File{path: path}
+	old, err := os.Stat(path)
+	target, unresolved := filepath.EvalSymlinks(path)
+	switch {
+	case path == "":
+		return nil, errors.New("the output file has no name")
+	case IsStdout(path):
+	case err != nil:
+		f.target, old = path, nil
+	case old.IsDir():
+		return nil, f.named(errors.New("is a directory"))
+	case old.Mode().IsRegular() && unresolved == nil: // A rename would replace /dev/null or /dev/fd/3 itself.
+		f.target = target
 	}
-	folder, mode := filepath.Dir(f.target), fs.FileMode(0o666)
-	if info, err := os.Stat(path); err == nil {
-		switch {
-		case info.IsDir():
-			return nil, f.named(errors.New("is a directory"))
-		case info.Mode().IsRegular():
-			mode = info.Mode().Perm()
-		default: // A rename would replace /dev/null itself.
-			f.target, folder, mode = "", os.TempDir(), 0o600
+	if f.target == "" {
+		if f.draft, err = os.CreateTemp("", draftPrefix); err == nil {
+			_ = os.Remove(f.draft.Name()) // where the system allows it, since a broken pipe ends the program at once
 		}
+	} else {
+		f.draft, err = createBeside(f.target, old)
 	}
-	var err error
-	f.draft, err = os.OpenFile(filepath.Join(folder, ".klms-"+rand.Text()), os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return nil, f.named(err)
 	}
 	return f, nil
+}
+
+// createBeside makes a draft with the permissions of the file that it will replace, if there is one.
+func createBeside(target string, old fs.FileInfo) (*os.File, error) {
+	mode := fs.FileMode(0o666)
+	if old != nil {
+		mode = old.Mode().Perm()
+	}
+	draft, err := os.OpenFile(filepath.Join(filepath.Dir(target), draftPrefix+rand.Text()), os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
+	if err == nil && old != nil {
+		_ = draft.Chmod(mode) // undoes the umask; some file systems have no permissions
+	}
+	return draft, err
 }
 
 // Write appends to the draft.
@@ -74,6 +100,10 @@ func (f *File) Discard() {
 
 func (f *File) copyToDevice() error {
 	if _, err := f.draft.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	if IsStdout(f.path) {
+		_, err := io.Copy(os.Stdout, f.draft)
 		return err
 	}
 	device, err := os.OpenFile(f.path, os.O_WRONLY, 0)

@@ -1,10 +1,16 @@
 package atomicfile
 
 import (
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func draft(t *testing.T, path, text string) *File {
@@ -64,4 +70,33 @@ func TestErrorsNameTheDestination(t *testing.T) {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
+}
+
+func TestPermissionsAreKept(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "out")
+	require.NoError(t, os.WriteFile(path, nil, 0o600))
+	require.NoError(t, os.Chmod(path, 0o666))
+	require.NoError(t, draft(t, path, "new").Commit())
+	info, err := os.Stat(path)
+	require.NoError(t, err)
+	assert.EqualValues(t, 0o666, info.Mode().Perm())
+}
+
+// A caller may hand over a temporary file that has no name, as /dev/stdout or /dev/fd/3.
+func TestALinkToAnOpenFileIsNotReplaced(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("it needs /proc")
+	}
+	folder := t.TempDir()
+	open, err := os.CreateTemp(folder, "")
+	require.NoError(t, err)
+	defer open.Close()
+	require.NoError(t, os.Remove(open.Name()))
+	link := filepath.Join(folder, "stdout")
+	require.NoError(t, os.Symlink(fmt.Sprint("/proc/self/fd/", open.Fd()), link))
+
+	require.NoError(t, draft(t, link, "new").Commit())
+	got, err := io.ReadAll(open)
+	require.NoError(t, err)
+	assert.Equal(t, "new", string(got))
 }

@@ -16,7 +16,7 @@ type flacSource struct {
 func openFLAC(in io.Reader) (source, error) {
 	stream, err := flac.New(in)
 	if err != nil {
-		return source{}, fmt.Errorf("not a WAV or FLAC file, or its header is damaged: %w", err)
+		return source{}, fmt.Errorf("FLAC header is damaged: %w", err)
 	}
 	if depth := stream.Info.BitsPerSample; depth > 24 {
 		return source{}, fmt.Errorf("%d-bit FLAC is not supported: save it with 24 bits, or as WAV", depth)

@@ -15,6 +15,8 @@ import (
 // SampleRate is the rate of all PCM read and written, in Hz.
 const SampleRate = 16000
 
+var errOtherFormat = errors.New("not a WAV or FLAC file that klms can read; convert it, as with ffmpeg -i IN OUT.wav")
+
 // A source is a file's audio at its own rate, mixed to mono.
 type source struct {
 	rate    int
@@ -37,8 +39,11 @@ type Reader struct {
 	ended            bool
 }
 
-// Open opens a WAV or FLAC file, whatever its name ends in.
+// Open opens a WAV or FLAC file, whatever its name ends in. "-" is standard input.
 func Open(path string) (*Reader, error) {
+	if path == "-" {
+		return NewReader(os.Stdin, "standard input")
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -65,6 +70,7 @@ func NewReader(stream io.Reader, name string) (*Reader, error) {
 }
 
 func openSource(in *bufio.Reader) (source, error) {
+	skipID3(in)
 	magic, err := in.Peek(4)
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
@@ -73,10 +79,29 @@ func openSource(in *bufio.Reader) (source, error) {
 		return source{}, errors.New("the file is empty")
 	case string(magic) == "RIFF" || string(magic) == "RF64":
 		return openWAV(in)
-	case string(magic) == "fLaC" || len(magic) == 4 && string(magic[:3]) == "ID3":
+	case string(magic) == "fLaC":
 		return openFLAC(in)
 	}
-	return source{}, errors.New("not a WAV or FLAC file")
+	return source{}, errOtherFormat
+}
+
+// skipID3 passes over the tags that some players put before any audio. A failure shows at the next read.
+func skipID3(in *bufio.Reader) {
+	const headerBytes, hasFooter = 10, 0x10
+	for {
+		header, err := in.Peek(headerBytes)
+		if err != nil || string(header[:3]) != "ID3" {
+			return
+		}
+		size := 0
+		for _, b := range header[6:] {
+			size = size<<7 | int(b&0x7F)
+		}
+		if header[5]&hasFooter != 0 {
+			size += headerBytes
+		}
+		_, _ = in.Discard(headerBytes + size)
+	}
 }
 
 // Samples is the length at 16 kHz that the header promises, or 0 if it does not say.

@@ -71,7 +71,7 @@ func (w *wavSource) findData() error {
 		return err
 	}
 	if string(riff[8:]) != "WAVE" {
-		return errors.New("not a WAV or FLAC file")
+		return errOtherFormat
 	}
 	var longSize int64 // RF64 keeps the size of the data in a chunk of its own
 	for {

@@ -35,10 +35,7 @@ func (w *Writer) Write(pcm []int16) error {
 	if w.dataBytes+2*int64(len(pcm)) > math.MaxUint32-wavHeaderBytes {
 		return fmt.Errorf("%s: a WAV file cannot hold more than 37 hours", w.path)
 	}
-	w.raw = w.raw[:0]
-	for _, s := range pcm {
-		w.raw = le.AppendUint16(w.raw, uint16(s))
-	}
+	w.raw = appendSamples(w.raw[:0], pcm)
 	w.dataBytes += int64(len(w.raw))
 	_, err := w.out.Write(w.raw)
 	return err
@@ -69,6 +66,16 @@ func WriteAll(path string, pcm []int16) error {
 		return err
 	}
 	return w.Commit()
+}
+
+// WAV returns a short clip as the bytes of a WAV file.
+func WAV(pcm []int16) []byte { return appendSamples(wavHeader(uint32(2*len(pcm))), pcm) }
+
+func appendSamples(raw []byte, pcm []int16) []byte {
+	for _, s := range pcm {
+		raw = le.AppendUint16(raw, uint16(s))
+	}
+	return raw
 }
 
 func wavHeader(dataBytes uint32) []byte {

@@ -2,9 +2,11 @@ package klmsfile
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/klms-voice/klms/codec"
 	"github.com/klms-voice/klms/internal/atomicfile"
@@ -49,6 +51,42 @@ func Write(path string, options codec.EncoderOptions, produce func(Visitor) (int
 // Save writes the stream to a file.
 func (s Stream) Save(path string) error {
 	return Write(path, s.Options, func(visit Visitor) (int64, error) { return s.Samples, s.Replay(visit) })
+}
+
+// Open returns the Stream in a file, and what to close after its last replay. "-" is standard input.
+// What cannot be read twice, such as a pipe, is held in memory.
+func Open(path string) (Stream, io.Closer, error) {
+	if path == "-" {
+		stream, err := readPipe(os.Stdin, "standard input")
+		return stream, io.NopCloser(nil), err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return Stream{}, nil, err
+	}
+	var stream Stream
+	if _, unseekable := file.Seek(0, io.SeekCurrent); unseekable != nil {
+		stream, err = readPipe(file, path)
+	} else {
+		stream, err = Read(file, path)
+	}
+	if err != nil {
+		return Stream{}, nil, errors.Join(err, file.Close())
+	}
+	return stream, file, nil
+}
+
+// readPipe takes no more than a valid header promises, and a byte to show whether more follow.
+func readPipe(pipe io.Reader, name string) (Stream, error) {
+	var held bytes.Buffer
+	_, err := held.ReadFrom(io.LimitReader(pipe, headerBytes))
+	if h, invalid := parseHeader(held.Bytes()); err == nil && invalid == nil {
+		_, err = held.ReadFrom(io.LimitReader(pipe, h.BodyBytes.int64()+1))
+	}
+	if err != nil {
+		return Stream{}, err
+	}
+	return Read(bytes.NewReader(held.Bytes()), name)
 }
 
 // Read returns the Stream in a .klms file, whose errors call it name. Damage
