@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// ListenStep is the length of the audio that Listen hands over at a time.
-	ListenStep = 10 * time.Millisecond
+	// listenStep is the length of the audio that Listen hands over at a time.
+	listenStep = 10 * time.Millisecond
 	// feedbackQueue is how many reports may wait for the socket; later ones are dropped.
 	feedbackQueue = 8
 	// A sound card asks for audio in bursts. Its clock is pulled towards ours by
@@ -52,10 +52,10 @@ func (c *Client) sendFeedback() {
 	}
 }
 
-// Listen plays the room in real time, silence included, until ctx or the call
-// ends or sink fails. sink may be nil, and must not keep pcm. Calls must not overlap.
+// Listen plays the room in real time, silence included and 10 ms at a time, until ctx or the
+// call ends or sink fails. sink may be nil, and must not keep pcm. Calls must not overlap.
 func (c *Client) Listen(ctx context.Context, sink func(pcm []int16) error) error {
-	step := ListenStep
+	step := listenStep
 	if c.options.NoDecode {
 		step = codec.FrameDuration // half the wake-ups
 	}

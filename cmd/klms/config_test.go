@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/klms-voice/klms/internal/config"
 )
 
 func loadSettings(t *testing.T, file string, flags ...string) (*settings, error) {
@@ -31,7 +33,7 @@ func TestFlagsOverrideVariablesWhichOverrideTheFile(t *testing.T) {
 	assert.Equal(t, []int{4, 2, 1}, []int{s.server.Talkers, s.server.MediaPort, s.server.Limits.Rooms})
 	require.Len(t, s.server.Advertise, 2)
 	assert.Equal(t, "192.0.2.3", s.server.Advertise[1].String())
-	assert.Contains(t, s.unknownVariables(), "KLMS_SECERT")
+	assert.Contains(t, config.UnknownVariables(s.flags), "KLMS_SECERT")
 
 	t.Setenv("KLMS_LOG_LEVEL", "loud")
 	_, err = loadSettings(t, "")
@@ -41,7 +43,7 @@ func TestFlagsOverrideVariablesWhichOverrideTheFile(t *testing.T) {
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for _, file := range []string{
 		"\ufeffmedia-port: 8081\r\nadvertise:\r\n  - 192.0.2.1\r\n  - '::1'\r\n",
-		"---\n# a note\nmedia-port: \"08081\" # another\nadvertise: 192.0.2.1, ::1\n---\n",
+		"---\n# a note\nacme: no\nmedia-port: \"08081\" # another\nadvertise: 192.0.2.1, ::1\n---\n",
 		`{"media-port": 8081, "advertise": ["192.0.2.1", "::1"]}`,
 	} {
 		s, err := loadSettings(t, file)
@@ -55,8 +57,10 @@ func TestBadFilesNameTheirLine(t *testing.T) {
 	for second, want := range map[string]string{
 		"port: 1":                             `klms.yaml:2: unknown key "port"`,
 		"media_port: 1":                       `klms.yaml:2: unknown key "media_port"; write it as "media-port"`,
-		"log-level: warn":                     "klms.yaml:2: log-level is already set on line 1",
-		"---\nlog-level: warn":                "klms.yaml:3: log-level is already set",
+		"log-level: warn":                     "klms.yaml:2: log-level is given twice",
+		"---\nlog-level: warn":                "klms.yaml:3: log-level is given twice",
+		"acme: maybe":                         `klms.yaml:2: acme: "maybe" is not true or false`,
+		"rtp-leg:\n- room: r\n  to: pbx":      `klms.yaml:4: rtp-leg: to: "pbx"`,
 		"listen:":                             "klms.yaml:2: listen: it has no value",
 		"listen: 8080":                        `klms.yaml:2: listen: "8080" is not HOST:PORT`,
 		"talkers: 9":                          `klms.yaml:2: talkers: "9" is not a whole number from 1 to 8`,

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/klms-voice/klms/internal/config"
 )
 
 const healthTimeout = 3 * time.Second
@@ -46,6 +48,6 @@ func newHealthCommand() *cobra.Command {
 		},
 		DisableFlagsInUseLine: true,
 	}
-	s.lend(cmd.Flags(), "listen", "config")
+	config.Lend(s.flags, cmd.Flags(), "listen", "config")
 	return cmd
 }

@@ -11,13 +11,15 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/klms-voice/klms/internal/atomicfile"
+	"github.com/klms-voice/klms/internal/config"
 	"github.com/klms-voice/klms/internal/loadtest"
 	"github.com/klms-voice/klms/internal/progress"
 )
 
 type loadtestFlags struct {
-	scenario loadtest.Scenario
-	impaired loadtest.Group
+	scenario      loadtest.Scenario
+	scenarioFlags *pflag.FlagSet
+	impaired      loadtest.Group
 
 	configPath, audioFolder, reportPath string
 	json                                bool
@@ -25,6 +27,7 @@ type loadtestFlags struct {
 
 func newLoadtestCommand() *cobra.Command {
 	f := loadtestFlags{impaired: loadtest.Group{Name: "impaired"}}
+	f.scenarioFlags = f.scenario.Flags()
 	cmd := &cobra.Command{
 		Use:   "loadtest [URL] --talkers N --listeners N --duration DUR [flags]",
 		Short: "Fill a room with real clients, and report what they heard",
@@ -40,25 +43,13 @@ func newLoadtestCommand() *cobra.Command {
 			return f.run(cmd, args)
 		},
 	}
-	flags, s, link := cmd.Flags(), &f.scenario, &f.impaired.Link
+	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.IntVar(&s.Talkers, "talkers", 3, "`N` clients talk, all at once")
-	flags.IntVar(&s.Listeners, "listeners", 10, "`N` clients only listen")
-	flags.DurationVar(&s.Duration, "duration", 10*time.Second, "talk for `DUR`")
+	flags.AddFlagSet(f.scenarioFlags)
+	f.impaired.AddFlags(flags)
+	flags.Var(config.One(&f.impaired.Percent, "100", config.Percent), "impaired", "give that link to `PCT` percent of the listeners, and a clean one to the rest")
 	flags.StringVar(&f.audioFolder, "audio", "", "say the WAV and FLAC files under `DIR` (default: a built-in synthetic clip)")
-	flags.BoolVar(&s.NoDTX, "no-dtx", false, "send frames through pauses too")
-	flags.Float64Var(&link.LossPercent, "loss", 0, "lose `PCT` percent of the packets")
-	flags.Float64Var(&link.Burst, "burst", 1, "lose them in runs of `LEN` packets on average; 1 loses them independently")
-	flags.DurationVar(&link.Jitter, "jitter", 0, "delay each packet at random by up to `DUR`")
-	flags.Float64Var(&link.Kbps, "link-kbps", 0, "a bottleneck of `N` kbit/s on IP bytes, with a 200 ms queue")
-	flags.Float64Var(&f.impaired.Percent, "impaired", 100, "give that link to `PCT` percent of the listeners, and a clean one to the rest")
-	flags.Uint64Var(&s.Seed, "seed", 1, "seed `N` of the links' randomness")
-	flags.IntVar(&s.Decode, "decode", 1, "run the codec for `N` listeners on each kind of link")
 	flags.StringVar(&f.configPath, "config", "", "YAML scenario `F`; a flag overrides it")
-	flags.Float64("min-delivered", 0, "fail if under `PCT` percent of the frames are delivered")
-	flags.Float64("max-concealed", 0, "fail if over `PCT` percent of the frames are concealed")
-	flags.Float64("max-clean-concealed", 0, "fail if the clean listeners conceal over `PCT` percent")
-	flags.Duration("max-delay", 0, "fail if the 99th percentile of delay is over `DUR`")
 	flags.BoolVar(&f.json, "json", false, "print the result as one JSON object")
 	flags.StringVar(&f.reportPath, "report", "", "write a report with plots to `F.html`")
 	return cmd
@@ -68,38 +59,19 @@ func newLoadtestCommand() *cobra.Command {
 func (f *loadtestFlags) complete(flags *pflag.FlagSet) error {
 	s := &f.scenario
 	if f.configPath != "" {
-		given := map[pflag.Value]string{}
-		flags.Visit(func(flag *pflag.Flag) { given[flag.Value] = flag.Value.String() })
-		if err := s.Load(f.configPath); err != nil {
+		if err := s.Load(f.configPath, f.scenarioFlags); err != nil {
 			return err
 		}
-		for value, text := range given {
-			_ = value.Set(text) // it was parsed once already
-		}
 	}
-	override(&s.MinDelivered, flags, "min-delivered", flags.GetFloat64)
-	override(&s.MaxConcealed, flags, "max-concealed", flags.GetFloat64)
-	override(&s.MaxCleanConcealed, flags, "max-clean-concealed", flags.GetFloat64)
-	override(&s.MaxDelay, flags, "max-delay", flags.GetDuration)
-
 	switch {
-	case !(f.impaired.Percent >= 0 && f.impaired.Percent <= 100):
-		return errors.New("--impaired must be from 0 to 100 percent")
 	case slices.ContainsFunc([]string{"loss", "burst", "jitter", "link-kbps"}, flags.Changed):
-		if s.Groups = nil; f.impaired.Percent > 0 && f.impaired.Link != (loadtest.Link{Burst: 1}) {
+		if s.Groups = nil; f.impaired.Percent > 0 && f.impaired.Link != (loadtest.Link{Burst: f.impaired.Burst}) {
 			s.Groups = []loadtest.Group{f.impaired}
 		}
 	case flags.Changed("impaired"):
 		return errors.New("--impaired needs a link to give: add --loss, --jitter or --link-kbps")
 	}
 	return s.Check()
-}
-
-// override sets an optional value if its flag was given.
-func override[T any](target **T, flags *pflag.FlagSet, name string, get func(string) (T, error)) {
-	if value, _ := get(name); flags.Changed(name) {
-		*target = &value
-	}
 }
 
 func (f *loadtestFlags) run(cmd *cobra.Command, args []string) error {

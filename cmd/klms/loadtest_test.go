@@ -36,7 +36,7 @@ func TestLoadtestFlagsOverrideTheScenario(t *testing.T) {
 func TestLoadtestRefusals(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for flags, want := range map[string]string{
-		"--listeners 0":           "1 or more",
+		"--listeners 0":           "from 1 to 5000",
 		"--loss 120":              "loss must be",
 		"--impaired 30":           "--impaired needs a link",
 		"--audio nowhere":         "nowhere",

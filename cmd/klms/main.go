@@ -13,6 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/klms-voice/klms/internal/config"
 )
 
 // exitInterrupted is what shells report for Ctrl-C.
@@ -104,14 +106,7 @@ func exactArgs(n int) cobra.PositionalArgs {
 // flagError says what a flag takes, where the library would name one of Go's parsers.
 func flagError(cmd *cobra.Command, err error) error {
 	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-		takes := map[string]string{
-			"bool": "true or false", "float64": "a plain number, such as 10 or 2.5",
-			"uint64": "a whole number of 0 or more", "duration": "a duration, such as 40ms or 30s",
-		}
-		if err = bad.Unwrap(); takes[bad.GetFlag().Value.Type()] != "" {
-			err = fmt.Errorf("%q is not %s", bad.GetValue(), takes[bad.GetFlag().Value.Type()])
-		}
-		err = fmt.Errorf("--%s: %w", bad.GetFlag().Name, err)
+		err = fmt.Errorf("--%s: %w", bad.GetFlag().Name, config.Explain(bad.GetFlag(), bad.GetValue(), bad.Unwrap()))
 	}
 	return usageError(cmd, err)
 }

@@ -1,14 +1,14 @@
 package main
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/klms-voice/klms/internal/secrets"
 )
 
 // needsTokens is false only where nothing suggests that another machine is to reach the server.
@@ -25,13 +25,13 @@ func (s *settings) secret(made func(path string)) (secret []byte, err error) {
 	case s.server.Secret != nil:
 		return s.server.Secret, nil
 	case s.secretFile != "":
-		return readSecret(s.secretFile)
+		return secrets.Read(s.secretFile)
 	case len(s.server.NATS) > 0:
 		return nil, errors.New("the nodes of a cluster must share a secret; make one with `openssl rand -hex 32`, and give it to each as KLMS_SECRET or with --secret-file")
 	}
 	path, err := statePath("secret")
 	if err == nil {
-		secret, err = keepSecret(path, made)
+		secret, err = secrets.Keep(path, made)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot keep a secret: %w; give one as KLMS_SECRET or with --secret-file", err)
@@ -43,41 +43,4 @@ func (s *settings) secret(made func(path string)) (secret []byte, err error) {
 func statePath(name string) (string, error) {
 	folder, err := os.UserConfigDir()
 	return filepath.Join(folder, "klms", name), err
-}
-
-func readSecret(path string) ([]byte, error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	secret, err := parseSecret(string(text))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return secret, nil
-}
-
-// keepSecret reads a secret, after making it if there is none.
-func keepSecret(path string, made func(path string)) ([]byte, error) {
-	if secret, err := readSecret(path); !errors.Is(err, fs.ErrNotExist) {
-		return secret, err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	draft, err := os.CreateTemp(filepath.Dir(path), "secret") // for this user only
-	if err != nil {
-		return nil, err
-	}
-	defer os.Remove(draft.Name())
-	_, err = fmt.Fprintln(draft, rand.Text()+rand.Text())
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return nil, err
-	}
-	// A link never replaces a file, so two programs that start together end up with the same secret.
-	if err := os.Link(draft.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, err
-	}
-	made(path)
-	return readSecret(path)
 }

@@ -20,6 +20,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
+	"github.com/klms-voice/klms/internal/config"
 	"github.com/klms-voice/klms/internal/progress"
 	"github.com/klms-voice/klms/server"
 	"github.com/klms-voice/klms/server/token"
@@ -90,12 +91,12 @@ func (s *settings) serve(ctx context.Context, stdout io.Writer, log *zap.Logger)
 	}
 	defer listener.Close()
 	registry := prometheus.NewRegistry()
-	config, err := s.serverConfig(ctx, listener.Addr().(*net.TCPAddr).AddrPort().Addr(), log)
+	options, err := s.serverConfig(ctx, listener.Addr().(*net.TCPAddr).AddrPort().Addr(), log)
 	if err != nil {
 		return err
 	}
-	config.Metrics = registry
-	voice, err := server.New(config)
+	options.Metrics = registry
+	voice, err := server.New(options)
 	if _, isSocket := errors.AsType[*net.OpError](err); isSocket {
 		return fmt.Errorf("%w; stop what uses that port, or choose another", err)
 	} else if err != nil {
@@ -124,8 +125,8 @@ func (s *settings) serve(ctx context.Context, stdout io.Writer, log *zap.Logger)
 		}
 	}()
 	log.Info("serving", zap.String("version", releaseName()), zap.Stringer("listen", listener.Addr()),
-		zap.Int("media-port", voice.MediaPort()), zap.Bool("tokens", config.Secret != nil))
-	if err := invite(stdout, cmp.Or(s.publicURL, s.localURL(listener.Addr().String())), config.Secret); err != nil {
+		zap.Int("media-port", voice.MediaPort()), zap.Bool("tokens", options.Secret != nil))
+	if err := invite(stdout, cmp.Or(s.publicURL, s.localURL(listener.Addr().String())), options.Secret); err != nil {
 		return err
 	}
 
@@ -143,29 +144,29 @@ func (s *settings) serve(ctx context.Context, stdout io.Writer, log *zap.Logger)
 	return nil
 }
 
-func (s *settings) serverConfig(ctx context.Context, listen netip.Addr, log *zap.Logger) (config server.Config, err error) {
-	config = s.server
-	config.Page, config.Logger, config.NATSOptions = web.Handler(), log, s.natsOptions()
-	if names := s.unknownVariables(); len(names) > 0 {
+func (s *settings) serverConfig(ctx context.Context, listen netip.Addr, log *zap.Logger) (options server.Config, err error) {
+	options = s.server
+	options.Page, options.Logger, options.NATSOptions = web.Handler(), log, s.natsOptions()
+	if names := config.UnknownVariables(s.flags); len(names) > 0 {
 		log.Warn("ignoring variables that name no setting", zap.Strings("variables", names))
 	}
 	if s.needsTokens(listen) {
-		config.Secret, err = s.secret(func(path string) { log.Info("made a secret; links last as long as its file", zap.String("file", path)) })
+		options.Secret, err = s.secret(func(path string) { log.Info("made a secret; links last as long as its file", zap.String("file", path)) })
 		if err != nil {
-			return config, err
+			return options, err
 		}
-		if config.MediaPort == 0 {
+		if options.MediaPort == 0 {
 			log.Warn("the media port changes at each start; for a firewall or NAT, fix it with --media-port")
 		}
 	}
-	if s.publicURL != nil && len(config.Advertise) == 0 {
+	if s.publicURL != nil && len(options.Advertise) == 0 {
 		ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 		defer cancel()
-		if config.PublicAddresses, err = net.DefaultResolver.LookupNetIP(ctx, "ip", s.publicURL.Hostname()); err != nil {
+		if options.PublicAddresses, err = net.DefaultResolver.LookupNetIP(ctx, "ip", s.publicURL.Hostname()); err != nil {
 			log.Warn("cannot find the public URL's address; behind NAT, give it with --advertise", zap.Error(err))
 		}
 	}
-	return config, nil
+	return options, nil
 }
 
 func listen(ctx context.Context, address, flag string) (net.Listener, error) {

@@ -42,7 +42,7 @@ func TestBadLegsAreToldWhy(t *testing.T) {
 		"room=r,codec=PCMU,from=127.0.0.1":                          `needs "listen"`,
 		"room=r,codec=PCMU,listen=:5004,from=0.0.0.0":               "one host",
 		"room=r,codec=PCMU,to=pbx.example:6004":                     "not an IP address",
-		"room=r,codec=PCMU,peer=127.0.0.1":                          "the keys of a leg",
+		"room=r,codec=PCMU,peer=127.0.0.1":                          "the keys are room, name",
 		"room=r,room=s":                                             "twice",
 		"room=r,codec=opus,payload-type=72,to=127.0.0.1:6004":       "payload type",
 		"room=r,codec=PCMU,listen=127.0.0.1:5004,to=[::1]:6004":     "IP version",

@@ -20,6 +20,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/klms-voice/klms/client"
+	"github.com/klms-voice/klms/internal/secrets"
 	"github.com/klms-voice/klms/internal/testnats"
 	"github.com/klms-voice/klms/server/token"
 )
@@ -137,19 +138,14 @@ func TestHTTPSFromFiles(t *testing.T) {
 
 func TestRenewedCertificateTakesEffect(t *testing.T) {
 	asNewUser(t)
-	files := certificateFiles{cert: "cert.pem", key: "key.pem", log: zap.NewNop()}
-	later := func() [][]byte {
-		files.readAt = files.readAt.Add(-2 * certificateRefresh)
-		served, err := files.get(nil)
-		require.NoError(t, err)
-		return served.Certificate
-	}
 	writeCertificate(t)
-	require.NoError(t, files.read())
+	files, err := secrets.LoadCertificate("cert.pem", "key.pem", zap.NewNop())
+	require.NoError(t, err)
+	after := func(d time.Duration) [][]byte { return files.At(time.Now().Add(d)).Certificate }
 	renewed := writeCertificate(t).Certificate
-	assert.Equal(t, renewed, later())
+	assert.Equal(t, renewed, after(2*time.Minute))
 	require.NoError(t, os.Remove("key.pem"))
-	assert.Equal(t, renewed, later(), "a renewal that is half done")
+	assert.Equal(t, renewed, after(4*time.Minute), "a renewal that is half done")
 }
 
 func TestNATSWithTLSAndCredentials(t *testing.T) {

@@ -4,17 +4,15 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
 	"golang.org/x/crypto/acme"
 	"golang.org/x/crypto/acme/autocert"
-)
 
-// certificateRefresh is how soon renewed certificate files take effect.
-const certificateRefresh = time.Minute
+	"github.com/klms-voice/klms/internal/secrets"
+)
 
 // tlsConfig is nil for plain HTTP.
 func (s *settings) tlsConfig(log *zap.Logger) (*tls.Config, error) {
@@ -26,8 +24,11 @@ func (s *settings) tlsConfig(log *zap.Logger) (*tls.Config, error) {
 	case s.acme:
 		return s.acmeConfig()
 	case s.tlsCert != "":
-		files := &certificateFiles{cert: s.tlsCert, key: s.tlsKey, log: log}
-		return &tls.Config{GetCertificate: files.get}, files.read()
+		certificate, err := secrets.LoadCertificate(s.tlsCert, s.tlsKey, log)
+		if err != nil {
+			return nil, err
+		}
+		return &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return certificate.At(time.Now()), nil }}, nil
 	}
 	return nil, nil
 }
@@ -45,36 +46,6 @@ func (s *settings) acmeConfig() (*tls.Config, error) {
 		manager.Client = &acme.Client{DirectoryURL: s.acmeDirectory.String()}
 	}
 	return manager.TLSConfig(), nil
-}
-
-type certificateFiles struct {
-	cert, key string
-	log       *zap.Logger
-
-	mu      sync.Mutex
-	current *tls.Certificate
-	readAt  time.Time
-}
-
-func (f *certificateFiles) read() error {
-	f.readAt = time.Now()
-	certificate, err := tls.LoadX509KeyPair(f.cert, f.key)
-	if err != nil {
-		return fmt.Errorf("the certificate in %s and %s: %w", f.cert, f.key, err)
-	}
-	f.current = &certificate
-	return nil
-}
-
-func (f *certificateFiles) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if time.Since(f.readAt) > certificateRefresh {
-		if err := f.read(); err != nil {
-			f.log.Warn("keeping the last certificate", zap.Error(err))
-		}
-	}
-	return f.current, nil
 }
 
 func (s *settings) natsOptions() (options []nats.Option) {

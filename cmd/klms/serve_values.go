@@ -3,75 +3,20 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/pion/stun"
 	"github.com/spf13/pflag"
 
-	"github.com/klms-voice/klms/server/token"
+	"github.com/klms-voice/klms/internal/config"
+	"github.com/klms-voice/klms/server"
 )
-
-const listType = "list"
-
-// A checkedValue is a flag that refuses a bad value as it is set, while its variable or line is still known.
-type checkedValue struct {
-	set           func(string) error
-	kind, initial string
-}
-
-func (v checkedValue) Set(text string) error { return v.set(text) }
-func (v checkedValue) Type() string          { return v.kind }
-func (v checkedValue) String() string        { return v.initial }
-
-// one is a flag with a single value. initial is its default, or "" for none.
-func one[T any](to *T, initial string, parse func(string) (T, error)) pflag.Value {
-	set := func(text string) (err error) {
-		*to, err = parse(text)
-		return err
-	}
-	if initial != "" {
-		_ = set(initial) // a constant
-	}
-	return checkedValue{set, "value", initial}
-}
-
-// many is a flag that may be repeated, or list its values with commas.
-func many[T any](to *[]T, parse func(string) (T, error)) pflag.Value {
-	return checkedValue{kind: listType, set: func(text string) error {
-		for item := range strings.SplitSeq(text, ",") {
-			value, err := parse(strings.TrimSpace(item))
-			if err != nil {
-				return err
-			}
-			*to = append(*to, value)
-		}
-		return nil
-	}}
-}
-
-func between(least, most int) func(string) (int, error) {
-	return func(text string) (int, error) {
-		n, err := strconv.Atoi(text)
-		if err != nil || n < least || n > most {
-			return 0, fmt.Errorf("%q is not a whole number from %d to %d", text, least, most)
-		}
-		return n, nil
-	}
-}
-
-func parseWait(text string) (time.Duration, error) {
-	d, err := time.ParseDuration(text)
-	if err != nil || d < 0 {
-		return 0, fmt.Errorf("%q is not a duration such as 30s, 5m or 24h", text)
-	}
-	return d, nil
-}
 
 func parseHostPort(text string) (string, error) {
 	_, port, err := net.SplitHostPort(text)
@@ -124,7 +69,37 @@ func parseNATS(text string) (string, error) {
 	return text, nil
 }
 
-func parseSecret(text string) ([]byte, error) {
-	secret := []byte(strings.TrimSpace(text))
-	return secret, token.CheckSecret(secret)
+// legKeys are the keys of an RTP leg.
+func legKeys(leg *server.RTPLeg, keys *pflag.FlagSet) {
+	keys.StringVar(&leg.Room, "room", "", "")
+	keys.StringVar(&leg.Name, "name", "", "")
+	keys.StringVar(&leg.Codec, "codec", "", "")
+	keys.Var(config.One(&leg.PayloadType, "", parsePayloadType), "payload-type", "")
+	keys.Var(config.One(&leg.Listen, "", parseIPPort), "listen", "")
+	keys.Var(config.One(&leg.From, "", parsePeer), "from", "")
+	keys.Var(config.One(&leg.To, "", parseIPPort), "to", "")
+}
+
+func parsePayloadType(text string) (uint8, error) {
+	n, err := config.Between(0, math.MaxInt8)(text)
+	return uint8(n), err
+}
+
+// parsePeer takes an address without a port too.
+func parsePeer(text string) (netip.AddrPort, error) {
+	if address, err := netip.ParseAddr(text); err == nil {
+		return netip.AddrPortFrom(address, 0), nil
+	}
+	return parseIPPort(text)
+}
+
+func parseIPPort(text string) (netip.AddrPort, error) {
+	if strings.HasPrefix(text, ":") && strings.Count(text, ":") == 1 {
+		text = "0.0.0.0" + text
+	}
+	address, err := netip.ParseAddrPort(text)
+	if err != nil {
+		return address, fmt.Errorf("%q is not an IP address and a port, such as 127.0.0.1:5004", text)
+	}
+	return address, nil
 }

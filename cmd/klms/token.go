@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/klms-voice/klms/internal/config"
 	"github.com/klms-voice/klms/internal/signal"
 	"github.com/klms-voice/klms/server/token"
 )
@@ -65,10 +66,10 @@ It finds the secret and the URL as klms serve does, so run it with the same user
 	flags.SortFlags = false
 	flags.StringVar(&grant.Room, "room", "", "the room `R` that the link opens")
 	flags.StringVar(&grant.Name, "name", "", "name `N` that the others see (default: the bearer chooses)")
-	flags.Var(many(&grant.Rights, parseRight), "rights", "`LIST` of talk, listen and moderate, or admin (default talk,listen)")
-	flags.Var(one(&lifetime, linkLifetime.String(), parseWait), "ttl", "the link lets people in for `DUR`")
-	flags.Var(one(&base, "", parseWebURL), "url", "`BASE` of the link (default: the server's public URL, or its listen address)")
-	s.lend(flags, "config", "secret", "secret-file")
+	flags.Var(config.Many(&grant.Rights, parseRight), "rights", "`LIST` of talk, listen and moderate, or admin (default talk,listen)")
+	flags.Var(config.One(&lifetime, linkLifetime.String(), config.Duration), "ttl", "the link lets people in for `DUR`")
+	flags.Var(config.One(&base, "", parseWebURL), "url", "`BASE` of the link (default: the server's public URL, or its listen address)")
+	config.Lend(s.flags, flags, "config", "secret", "secret-file")
 	return cmd
 }
 

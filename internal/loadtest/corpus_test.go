@@ -13,8 +13,8 @@ import (
 
 func TestBadLinksDoNotHarmCleanListeners(t *testing.T) {
 	require.NotEmpty(t, os.Getenv("KLMS_SPEECH"), "set KLMS_SPEECH to a folder that holds dev")
-	s := Scenario{Decode: 1, Seed: 1}
-	require.NoError(t, s.Load("../../configs/loadtest/mixed-links.yaml"))
+	var s Scenario
+	require.NoError(t, s.Load("../../configs/loadtest/mixed-links.yaml", s.Flags()))
 
 	// Only a failure that the machine itself may have caused earns another try.
 	var r *Result

@@ -14,7 +14,10 @@ func Serve() (url string, stop func(), err error) {
 	if err != nil {
 		return "", nil, err
 	}
-	voice, err := server.New(server.Config{Advertise: []netip.Addr{netip.MustParseAddr("127.0.0.1")}})
+	voice, err := server.New(server.Config{
+		Advertise: []netip.Addr{netip.MustParseAddr("127.0.0.1")},
+		Limits:    server.Limits{JoinsPerMinute: maxClients}, // they all come from one address
+	})
 	if err != nil {
 		_ = listener.Close()
 		return "", nil, err

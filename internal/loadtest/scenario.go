@@ -3,15 +3,10 @@
 package loadtest
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"math"
-	"os"
 	"time"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/klms-voice/klms/internal/link"
 )
@@ -27,74 +22,54 @@ const (
 
 // A Scenario describes a test.
 type Scenario struct {
-	Talkers   int           `yaml:"talkers"`
-	Listeners int           `yaml:"listeners"`
-	Duration  time.Duration `yaml:"duration"`
-	NoDTX     bool          `yaml:"no-dtx"`
-	Seed      uint64        `yaml:"seed"`
+	Talkers   int
+	Listeners int
+	Duration  time.Duration
+	NoDTX     bool
+	Seed      uint64
 	// Decode is how many listeners of each group run the codec.
-	Decode     int     `yaml:"decode"`
-	Groups     []Group `yaml:"groups"`
-	Thresholds `yaml:",inline"`
+	Decode int
+	Groups []Group
+	Thresholds
 }
 
 // A Group is a share of the listeners, each with its own link of one kind.
 type Group struct {
-	Name    string  `yaml:"name"`
-	Percent float64 `yaml:"percent"`
-	Link    `yaml:",inline"`
-	Changes []Change `yaml:"changes"`
+	Name    string
+	Percent float64
+	Link
+	Changes []Change
 }
 
 // A Change replaces a group's link during the test.
 type Change struct {
-	At   time.Duration `yaml:"at"`
-	Link `yaml:",inline"`
+	At time.Duration
+	Link
 }
 
 // A Link is a listener's downlink. The zero value is a clean one.
 type Link struct {
-	LossPercent float64       `yaml:"loss"`
-	Burst       float64       `yaml:"burst"`
-	Jitter      time.Duration `yaml:"jitter"`
-	Kbps        float64       `yaml:"link-kbps"`
+	LossPercent float64
+	Burst       float64
+	Jitter      time.Duration
+	Kbps        float64
 }
 
-// Load replaces the fields of s that a YAML file sets.
-func (s *Scenario) Load(path string) error {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(s); errors.Is(err, io.EOF) {
-		return fmt.Errorf("%s: the scenario is empty", path)
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	if err := s.checkGroups(); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
-}
-
-// Check reports the first value that no test could have.
+// Check reports what is wrong with values that Flags accepts one by one.
 func (s *Scenario) Check() error {
 	switch {
-	case s.Talkers < 1 || s.Listeners < 1:
-		return errors.New("talkers and listeners must each be 1 or more")
 	case s.Talkers > maxClients-s.Listeners:
 		return fmt.Errorf("a room holds at most %d talkers and listeners", maxClients)
 	case s.Duration < 100*time.Millisecond || s.Duration > maxDuration:
 		return fmt.Errorf("the duration must be from 100ms to %v", maxDuration)
-	case s.Decode < 0:
-		return errors.New("decode must be 0 or more listeners")
 	}
 	if err := s.checkGroups(); err != nil {
 		return err
 	}
-	return s.check(s.shares()[0].listeners)
+	if s.MaxCleanConcealed != nil && s.shares()[0].listeners == 0 {
+		return errors.New("max-clean-concealed needs some listeners with a clean link")
+	}
+	return nil
 }
 
 func (s *Scenario) checkGroups() error {
@@ -119,9 +94,6 @@ func (g Group) check() error {
 	for _, change := range g.Changes {
 		if change.At <= last {
 			return errors.New("each change needs an `at` later than the one before")
-		}
-		if err := change.check(); err != nil {
-			return err
 		}
 		last = change.At
 	}

@@ -19,7 +19,7 @@ func TestTheReadyScenariosAreValid(t *testing.T) {
 	require.NotEmpty(t, paths)
 	for _, path := range paths {
 		var s Scenario
-		require.NoError(t, s.Load(path))
+		require.NoError(t, s.Load(path, s.Flags()))
 		assert.NoError(t, s.Check(), path)
 	}
 }
@@ -28,8 +28,8 @@ func load(t *testing.T, text string) (Scenario, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "s.yaml")
 	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-	s := Scenario{Talkers: 1, Listeners: 4, Duration: time.Second}
-	if err := s.Load(path); err != nil {
+	var s Scenario
+	if err := s.Load(path, s.Flags()); err != nil {
 		return s, err
 	}
 	return s, s.Check()
@@ -39,19 +39,24 @@ func TestAScenarioSavedOnWindows(t *testing.T) {
 	s, err := load(t, "\uFEFFlisteners: 7\r\ngroups:\r\n  - {name: a, percent: 50, jitter: 30ms}\r\n")
 	require.NoError(t, err)
 	groups := []Group{{Name: "a", Percent: 50, Link: Link{Jitter: 30 * time.Millisecond}}}
-	assert.Equal(t, Scenario{Talkers: 1, Listeners: 7, Duration: time.Second, Groups: groups}, s)
+	assert.Equal(t, Scenario{Talkers: 3, Listeners: 7, Duration: 10 * time.Second, Seed: 1, Decode: 1, Groups: groups}, s)
 }
 
 func TestBadScenariosNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"talkers: 1\naudience: 2":                     "line 2: field audience",
-		"duration: 30":                                "line 1",
-		"listeners: 9223372036854775807":              "at most 5000",
-		"talkers: 0":                                  "1 or more",
+		"talkers: 1\naudience: 2":     `s.yaml:2: unknown key "audience"`,
+		"duration: 30":                `s.yaml:1: duration: "30" is not a duration`,
+		"listeners: 5000":             "at most 5000",
+		"listeners: 2.7":              "not a whole number",
+		"max-delay:":                  "no value",
+		"talkers: 1\n---\ntalkers: 2": "s.yaml:3: talkers is given twice",
+		"# nothing":                   "empty",
+		"groups:\n- name: a\n  changes:\n  - {at: 1s, los: 5}": `s.yaml:4: groups: changes: unknown key "los"`,
+		"talkers: 0":                                  "from 1 to 5000",
 		"max-concealed: .nan":                         "from 0 to 100",
 		"groups: [{percent: 10}]":                     "needs a name",
 		"groups: [{name: a}]":                         "above 0",
-		"groups: [{name: a, percent: 10, loss: 101}]": `s.yaml: group "a": loss`,
+		"groups: [{name: a, percent: 10, loss: 101}]": "s.yaml:1: groups: loss must be",
 		"groups: [{name: a, percent: 60}, {name: b, percent: 41}]":       "at most 100",
 		"groups: [{name: a, percent: 9, changes: [{at: 2s}, {at: 1s}]}]": "later than",
 		"groups: [{name: a, percent: 100}]\nmax-clean-concealed: 0.1":    "clean link",

@@ -32,10 +32,10 @@ func (r *Result) headline() string {
 
 // table has a heading, a row for each group, and their total if there are several.
 func (r *Result) table() [][]string {
-	rows := [][]string{{"group", "listeners", "kbit/s", "layers", "lost", "delivered", "recovered", "concealed", "delay p50", "p99"}}
+	rows := [][]string{{"group", "listeners", "payload", "layers", "lost", "delivered", "recovered", "concealed", "delay p50", "p99"}}
 	add := func(name string, o Outcome) {
 		rows = append(rows, []string{
-			name, strconv.Itoa(o.Listeners), fmt.Sprintf("%.1f", o.PayloadKbps), fmt.Sprintf("%.1f", o.MeanLayers),
+			name, strconv.Itoa(o.Listeners), fmt.Sprintf("%.1f kbit/s", o.PayloadKbps), fmt.Sprintf("%.1f", o.MeanLayers),
 			fmt.Sprintf("%.1f %%", o.LostPercent), fmt.Sprintf("%.2f %%", o.DeliveredPercent),
 			fmt.Sprintf("%.2f %%", o.RecoveredPercent), fmt.Sprintf("%.3f %%", o.ConcealedPercent),
 			fmt.Sprint(o.DelayP50Ms, " ms"), fmt.Sprint(o.DelayP99Ms, " ms"),

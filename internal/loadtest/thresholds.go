@@ -1,29 +1,16 @@
 package loadtest
 
 import (
-	"errors"
 	"fmt"
 	"time"
 )
 
 // Thresholds make a test fail. Those left nil are not applied.
 type Thresholds struct {
-	MinDelivered      *float64       `yaml:"min-delivered"` // percent, as the next two
-	MaxConcealed      *float64       `yaml:"max-concealed"`
-	MaxCleanConcealed *float64       `yaml:"max-clean-concealed"`
-	MaxDelay          *time.Duration `yaml:"max-delay"` // at the 99th percentile
-}
-
-func (t Thresholds) check(cleanListeners int) error {
-	for _, percent := range []*float64{t.MinDelivered, t.MaxConcealed, t.MaxCleanConcealed} {
-		if percent != nil && !(*percent >= 0 && *percent <= 100) {
-			return errors.New("a threshold in percent must be from 0 to 100")
-		}
-	}
-	if t.MaxCleanConcealed != nil && cleanListeners == 0 {
-		return errors.New("max-clean-concealed needs some listeners with a clean link")
-	}
-	return nil
+	MinDelivered      *float64 // percent, as the next two
+	MaxConcealed      *float64
+	MaxCleanConcealed *float64
+	MaxDelay          *time.Duration // at the 99th percentile
 }
 
 // judge lists what is wrong with a result. A client that was cut off or heard
