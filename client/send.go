@@ -128,7 +128,7 @@ func (c *Client) encode() {
 			return
 		}
 		for _, packet := range uplink.Arrivals(c.now()) {
-			_ = c.connection.Load().peer.Send(packet, level) // as good as lost; a dead connection ends by itself
+			c.connection.Load().peer.Send(packet, level)
 		}
 	}
 }

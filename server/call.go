@@ -38,18 +38,18 @@ func badOffer(err error) error {
 // answer joins the room, as participant.join does. Whatever it returns, hangUp must follow.
 func (c *call) answer(offer *rtc.Offer, name, session string) (answer string, err error) {
 	c.offer = offer
-	hear := c.sendMedia
+	if c.peer, err = c.server.endpoint.NewPeer(c.receiveMedia); err != nil {
+		return "", err
+	}
+	hear := c.server.sendingTo(c.peer)
 	if offer.Stock != nil {
-		if c.line, err = c.openLine(offer.Stock, offer.Sends, offer.Receives, c.sendMedia); err != nil {
+		if c.line, err = c.openLine(offer.Stock, offer.Sends, offer.Receives, hear); err != nil {
 			return "", err
 		}
 		hear = c.line.Hear
 	}
 	if !offer.Receives {
 		hear = nil
-	}
-	if c.peer, err = c.server.endpoint.NewPeer(c.receiveMedia); err != nil {
-		return "", err
 	}
 	if answer, err = c.peer.Answer(c.ctx, offer, c.candidates); err != nil {
 		return "", badOffer(err)
@@ -124,9 +124,11 @@ func (c *call) receiveMedia(packet rtpcodec.Packet, level uint8) {
 	}
 }
 
-// sendMedia treats a failed write as a lost packet. A dead connection ends the call by itself.
-func (c *call) sendMedia(packet rtpcodec.Packet) {
-	if c.codec.Load() != nil && c.peer.Send(packet, rtc.NoLevel) == nil {
-		c.server.packetsOut.Add(1)
+// sendingTo returns a function that touches nothing of a call but its peer, since a big room calls many in a row.
+func (s *Server) sendingTo(peer *rtc.Peer) func(rtpcodec.Packet) {
+	return func(packet rtpcodec.Packet) {
+		if peer.Send(packet, rtc.NoLevel) {
+			s.packetsOut.Add(1)
+		}
 	}
 }

@@ -105,7 +105,8 @@ func (c *klmsClient) receive(packet rtpcodec.Packet, _ uint8) {
 func (c *klmsClient) send(number int, frame []byte) error {
 	now := time.Duration(number) * codec.FrameDuration
 	c.packetizer.Add(now, 0, int64(number), frame)
-	return c.peer.Send(rtpcodec.Packet{Sequence: uint16(number), Timestamp: rtpcodec.Timestamp(now), Payload: c.packetizer.Next(now, nil)}, speechLevel)
+	c.peer.Send(rtpcodec.Packet{Sequence: uint16(number), Timestamp: rtpcodec.Timestamp(now), Payload: c.packetizer.Next(now, nil)}, speechLevel)
+	return nil // a failure shows as loss
 }
 
 func (c *klmsClient) port() int { return c.endpoint.Port() }

@@ -28,7 +28,10 @@ func (p *Peer) Accept(answer string) error {
 	if err := p.connection.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeAnswer, SDP: p.deferTCP(answer)}); err != nil {
 		return err
 	}
-	p.sendLevelID = levelID(p.sender.GetParameters().RTPParameters)
+	id := levelID(p.sender.GetParameters().RTPParameters)
+	p.outlet.mu.Lock()
+	defer p.outlet.mu.Unlock()
+	p.outlet.levelID = id
 	return nil
 }
 

@@ -7,28 +7,14 @@ import (
 	"time"
 
 	"github.com/pion/rtp"
-	"github.com/pion/webrtc/v3"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
 	"github.com/klms-voice/klms/rtpcodec"
 )
 
-// A rawTrack lets a test write any RTP header through SRTP.
-type rawTrack struct {
-	webrtc.TrackLocal
-	webrtc.TrackLocalWriter
-	payloadType uint8
-}
-
-func (r *rawTrack) Bind(binding webrtc.TrackLocalContext) (webrtc.RTPCodecParameters, error) {
-	codec, err := r.TrackLocal.Bind(binding)
-	r.TrackLocalWriter, r.payloadType = binding.WriteStream(), uint8(codec.PayloadType)
-	return codec, err
-}
-
-// connect returns a client's raw track, the server's peer, and what that receives.
-func connect(t *testing.T) (*rawTrack, *Peer, <-chan rtpcodec.Packet) {
+// connect returns a client's outlet, the server's peer, and what that receives.
+func connect(t *testing.T) (*outlet, *Peer, <-chan rtpcodec.Packet) {
 	open := func(e *Endpoint, err error) *Endpoint {
 		require.NoError(t, err)
 		t.Cleanup(func() { _ = e.Close() })
@@ -55,17 +41,16 @@ func connect(t *testing.T) (*rawTrack, *Peer, <-chan rtpcodec.Packet) {
 	require.NoError(t, peers[0].Accept(answer))
 	for sequence := uint16(0); len(received) == 0; sequence++ {
 		require.Less(t, sequence, uint16(3000), "no media arrives")
-		require.NoError(t, peers[0].Send(rtpcodec.Packet{Sequence: sequence, Payload: []byte{0}}, 0))
+		peers[0].Send(rtpcodec.Packet{Sequence: sequence, Payload: []byte{0}}, 0)
 		time.Sleep(10 * time.Millisecond)
 	}
-	track := &rawTrack{TrackLocal: peers[0].track}
-	require.NoError(t, peers[0].sender.ReplaceTrack(track))
-	return track, peers[1], received
+	return &peers[0].outlet, peers[1], received
 }
 
-func (r *rawTrack) send(t *testing.T, header rtp.Header, payload ...byte) {
-	header.Version, header.PayloadType = 2, header.PayloadType+r.payloadType
-	_, err := r.WriteRTP(&header, payload)
+// send writes any RTP header through SRTP.
+func (o *outlet) send(t *testing.T, header rtp.Header, payload ...byte) {
+	header.Version, header.PayloadType = 2, header.PayloadType+o.header.PayloadType
+	_, err := o.writer.WriteRTP(&header, payload)
 	require.NoError(t, err)
 }
 
