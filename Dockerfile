@@ -1,5 +1,4 @@
-# docker build -t klms .
-# docker buildx build --platform linux/amd64,linux/arm64 --build-arg VERSION="$(git describe --tags --always)" -t klms .
+# docs/operations.md says how to build and run this image. The argument VERSION is what klms version prints.
 ARG BUILDER=docker.io/library/golang:1.26
 
 # Go cross-compiles, so nothing runs under emulation.

@@ -2,6 +2,8 @@ package client_test
 
 import (
 	"errors"
+	"io"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -23,6 +25,7 @@ func TestACallOutlivesARestartWithItsSettings(t *testing.T) {
 	s := newSite(t)
 	bo, cy, ada := talk(s.dial("Bo")), talk(s.dial("Cy")), listen(s.dial("Ada"))
 	require.NoError(t, ada.SetCap(t.Context(), 1))
+	require.Error(t, ada.SetCap(t.Context(), math.NaN()), "it must not replace the cap")
 	require.NoError(t, ada.Mute(t.Context(), idOf(t, ada, "Cy"), true))
 
 	s.stop()
@@ -157,4 +160,23 @@ func TestDialSaysWhatToCheck(t *testing.T) {
 	_, err = client.Dial(t.Context(), strings.Replace(other.URL, "http", "https", 1)+"/r/r", client.Options{})
 	require.ErrorContains(t, err, "cannot reach the server")
 	other.Close()
+}
+
+// A trickle gives its samples a few at a time, as a pipe may.
+type trickle struct{ left int }
+
+func (s *trickle) Read(pcm []int16) (int, error) {
+	if s.left == 0 {
+		return 0, io.EOF
+	}
+	n := min(len(pcm), s.left, 100)
+	s.left -= n
+	return n, nil
+}
+
+func TestShortReadsAreNotPaddedWithSilence(t *testing.T) {
+	const frames, tail = 20, 20
+	ada := dial(t, newSite(t).link(token.Talk), client.Options{NoDTX: true})
+	require.NoError(t, ada.Play(t.Context(), &trickle{frames * codec.FrameSamples}))
+	eventually(t, "all is sent, and no more", func() bool { return ada.Stats().Sent.Frames == frames+tail })
 }

@@ -22,8 +22,8 @@ const (
 	captureStall = 300 * time.Millisecond
 )
 
-// A Source gives audio to Play. Read fills pcm, or returns fewer samples at the
-// end, and after that io.EOF.
+// A Source gives audio to Play. Read is io.Reader's, for samples: it may give
+// fewer than fit, and ends with io.EOF.
 type Source interface {
 	Read(pcm []int16) (int, error)
 }
@@ -42,7 +42,7 @@ func (c *Client) Play(ctx context.Context, source Source) error {
 		frame = capturedFrame{at: frame.at + codec.FrameDuration}
 		if tail > 0 {
 			tail++
-		} else if _, err := source.Read(frame.pcm[:]); errors.Is(err, io.EOF) {
+		} else if err := fill(frame.pcm[:], source); errors.Is(err, io.EOF) {
 			tail++
 		} else if err != nil {
 			return err
@@ -55,6 +55,16 @@ func (c *Client) Play(ctx context.Context, source Source) error {
 		}
 	}
 	return nil
+}
+
+// fill leaves the rest of pcm alone when the source has nothing to give.
+func fill(pcm []int16, source Source) error {
+	for {
+		n, err := source.Read(pcm)
+		if pcm = pcm[n:]; err != nil || n == 0 || len(pcm) == 0 {
+			return err
+		}
+	}
 }
 
 // A captureClock gathers a sound card's audio into frames, and dates them by its samples.

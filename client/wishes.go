@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 
@@ -69,6 +70,9 @@ func (c *Client) wish(ctx context.Context, m signal.Message) error {
 
 // SetCap limits the mean payload that the server sends; 0 lifts the limit.
 func (c *Client) SetCap(ctx context.Context, kbps float64) error {
+	if !(kbps >= 0 && kbps <= math.MaxFloat64) {
+		return fmt.Errorf("klms: a cap of %g kbit/s is not a rate of 0 or more", kbps)
+	}
 	return c.wish(ctx, signal.Message{Type: signal.Cap, Kbps: kbps})
 }
 

@@ -1,6 +1,6 @@
 # Three nodes and NATS behind Caddy, which does HTTPS. DOMAIN must point at this machine, and the
 # firewall must let in TCP 80 and 443, and UDP and TCP 8081 to 8083.
-#   DOMAIN=voice.example.org KLMS_SECRET=... GRAFANA_PASSWORD=... docker compose -f deploy/compose.cluster.yaml up -d
+# docs/cluster.md has the commands.
 name: klms-cluster
 
 include:

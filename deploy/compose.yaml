@@ -1,6 +1,6 @@
 # One server with HTTPS, Prometheus and Grafana. DOMAIN must point at this machine, and the
 # firewall must let in TCP 443, and UDP and TCP 8081.
-#   DOMAIN=voice.example.org GRAFANA_PASSWORD=... docker compose -f deploy/compose.yaml up -d
+# docs/operations.md has the commands.
 name: klms
 
 include:

@@ -126,7 +126,7 @@ func (s *settings) serve(ctx context.Context, stdout io.Writer, log *zap.Logger)
 	}()
 	log.Info("serving", zap.String("version", releaseName()), zap.Stringer("listen", listener.Addr()),
 		zap.Int("media-port", voice.MediaPort()), zap.Bool("tokens", options.Secret != nil))
-	if err := invite(stdout, cmp.Or(s.publicURL, s.localURL(listener.Addr().String())), options.Secret); err != nil {
+	if err := s.invite(stdout, cmp.Or(s.publicURL, s.localURL(listener.Addr().String())), options.Secret); err != nil {
 		return err
 	}
 
@@ -208,14 +208,26 @@ func (s *settings) localURL(listen string) *url.URL {
 	return local
 }
 
-func invite(stdout io.Writer, base *url.URL, secret []byte) (err error) {
+func (s *settings) invite(stdout io.Writer, base *url.URL, secret []byte) (err error) {
 	var signed, advice string
 	if secret != nil {
 		if signed, err = token.Sign(secret, token.Grant{Room: firstRoom, Rights: guestRights, Expires: time.Now().Add(linkLifetime)}); err != nil {
 			return err
 		}
-		advice = "It lets anyone in for a day. Make more with: klms token --room NAME\n"
+		advice = "It lets anyone in for a day. Make more with: " + s.tokenCommand(base) + "\n"
 	}
 	_, err = fmt.Fprintf(stdout, "Open this link in two browsers, and talk:\n\n  %s\n\n%s", token.Link(base.String(), firstRoom, signed), advice)
 	return err
+}
+
+// tokenCommand repeats the flags without which klms token would make links to another server.
+func (s *settings) tokenCommand(base *url.URL) string {
+	command := "klms token --room NAME --url " + base.String()
+	if s.configFile != "" {
+		command += fmt.Sprintf(" --config %q", s.configFile)
+	}
+	if s.secretFile != "" {
+		command += fmt.Sprintf(" --secret-file %q", s.secretFile)
+	}
+	return command
 }

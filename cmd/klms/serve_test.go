@@ -72,6 +72,17 @@ func TestLinksOutliveARestart(t *testing.T) {
 	}
 }
 
+func TestThePrintedTokenCommandMakesLinksThatWork(t *testing.T) {
+	asNewUser(t)
+	writeFile(t, "secret", testSecret)
+	advice, stop := start(t, "serve --listen 127.0.0.1:0 --secret-file secret", "Make more")
+	defer stop()
+	_, line, _ := strings.Cut(strings.ReplaceAll(advice, `"`, ""), "klms ")
+	c, err := client.Dial(t.Context(), string(succeed(t, line)), client.Options{})
+	require.NoError(t, err)
+	c.Close()
+}
+
 func TestTokenUsesTheServersSettings(t *testing.T) {
 	asNewUser(t)
 	writeFile(t, "secret", testSecret+"\r\n")
