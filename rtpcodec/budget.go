@@ -21,7 +21,7 @@ const (
 	// to keep capReserve in hand, and rebuilds it over capSmoothing frames.
 	capReserve   = 500 * time.Millisecond
 	capSavings   = 1500 * time.Millisecond
-	capSmoothing = 250
+	capSmoothing = 750
 	// meanFrames is the memory of the mean sizes.
 	meanFrames = 256
 	// talkerBytes is the least that a talker needs per frame: a core of loud speech, and its block.
@@ -34,6 +34,8 @@ const (
 	ampleBytes  = 170
 	ampleParity = 1.5
 	ampleLayers = 4
+	// The spread that repeats each frame four frames later then becomes one that also does so after two.
+	lateCopy, twoCopies = 0b1000, 0b1010
 )
 
 // A bucket holds the bytes that a rate has allowed and that were not sent.
@@ -107,19 +109,25 @@ func (b *budget) share(talkers int) float64 {
 	return bytes/float64(talkers) - b.framing
 }
 
-// protection returns the parity that each of so many talkers can afford, and the layers
-// that it covers. Parity never takes the room of the side information.
-func (b *budget) protection(wanted float64, talkers int) (parity float64, layers int) {
-	share := b.share(talkers)
-	if share >= ampleBytes {
-		return min(ampleParity*wanted, maxParity), ampleLayers
+// protection narrows or widens the parity that a plan wants to what each of so many talkers
+// can afford, and returns the layers that it covers. Parity never takes the room of the side information.
+func (b *budget) protection(wanted Plan, talkers int) (plan Plan, layers int) {
+	plan, share := wanted, b.share(talkers)
+	switch affordable := max((share-b.basic)/max(b.protected, 1), 0); {
+	case share >= ampleBytes && wanted.Spread == lateCopy && wanted.Parity > 0:
+		plan.Parity, plan.Spread = maxParity, twoCopies
+		return plan, ampleLayers
+	case share >= ampleBytes:
+		plan.Parity = min(ampleParity*wanted.Parity, maxParity)
+		return plan, ampleLayers
+	case affordable < leastParity:
+		plan.Parity = 0
+		return plan, codec.CoreLayers
+	case affordable < wanted.Parity:
+		plan.Parity = affordable
+		return plan, codec.CoreLayers
 	}
-	if affordable := max((share-b.basic)/max(b.protected, 1), 0); affordable < leastParity {
-		return 0, codec.CoreLayers
-	} else if affordable < wanted {
-		return affordable, codec.CoreLayers
-	}
-	return wanted, codec.SideLayers
+	return plan, codec.SideLayers
 }
 
 // cut cuts one frame of one of so many talkers, whose first symbols get the given parity.

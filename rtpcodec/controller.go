@@ -59,8 +59,10 @@ const (
 	unprotectBelow = 0.001
 	// settlingPackets is the time that a receiver is given to lengthen its delay for parity.
 	settlingPackets = 200
-	// burstyRun is the mean run of losses, against that of random loss, at which loss is bursty.
-	burstyRun = 1.6
+	// Loss is bursty if one loss makes the next likelier by this much.
+	burstiness = 0.08
+	// Above heavyLoss, a thin link cannot afford parity enough to solve for several frames at once.
+	heavyLoss = 0.3
 )
 
 // lossControl estimates the loss that is not due to congestion.
@@ -86,17 +88,18 @@ func (l *lossControl) update(report Report) {
 
 // protect fills in the parity that suits the loss and the length of the plan's packets.
 func (l *lossControl) protect(plan *Plan) {
-	rate := l.lost / l.packets
+	rate, rateAfterLoss := l.lost/l.packets, 1-l.bursts/l.lost
 	switch {
 	case !l.protecting:
 	case plan.ExtraFrames == maxExtraFrames:
 		plan.Parity, plan.Spread = 1, 0b111 // waiting for a second packet would take too long
-	case plan.ExtraFrames == 0 && l.protected < settlingPackets:
-		// The receiver makes room for parity in pauses. Until then, only the next packet is in time.
+	case plan.ExtraFrames == 0 && (l.protected < settlingPackets || rate > heavyLoss && rateAfterLoss < rate/2):
+		// The receiver makes room for parity in pauses, and until then only the next packet is in time.
+		// That packet is also the best place when losses are many, and each comes alone.
 		plan.Parity, plan.Spread, plan.Window = 1, 0b1, 4
-	case l.lost*(1-rate) > burstyRun*l.bursts:
+	case rateAfterLoss > rate+burstiness:
 		// Parity that lands within a burst is lost with it, so send all of it last.
-		plan.Parity, plan.Spread = 1, [...]uint8{0b1000, 0b1100}[plan.ExtraFrames]
+		plan.Parity, plan.Spread = 1, [...]uint8{lateCopy, 0b1100}[plan.ExtraFrames]
 	default:
 		plan.Parity, plan.Spread = 0.15+2.35*math.Sqrt(min(rate, 0.4)), 0b1111 // fitted to speech quality at 32 kbit/s
 	}

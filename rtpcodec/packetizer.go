@@ -16,13 +16,13 @@ const maxKbps = 100_000
 // The talker who has been speaking longest leads. A packet leaves as soon as
 // that talker's frames are in, and the others' ride along.
 type Packetizer struct {
-	plan         Plan // with the parity that the budget allows
-	wantedParity float64
-	budget       budget
-	tracks       []*track // in the order in which they began to speak
-	waiting      bool
-	dueAt        time.Duration
-	payload      payload
+	wanted  Plan
+	plan    Plan // with the parity that the budget allows
+	budget  budget
+	tracks  []*track // in the order in which they began to speak
+	waiting bool
+	dueAt   time.Duration
+	payload payload
 }
 
 // NewPacketizer returns a Packetizer for a perfect link with no cap.
@@ -43,7 +43,8 @@ func (p *Packetizer) Clone() *Packetizer {
 func (p *Packetizer) SetPlan(plan Plan) {
 	plan.ExtraFrames = min(max(plan.ExtraFrames, 0), maxExtraFrames)
 	plan.Window = min(plan.Window, maxWindow)
-	p.plan, p.wantedParity = plan, within(plan.Parity, maxParity)
+	plan.Parity = within(plan.Parity, maxParity)
+	p.wanted = plan
 	p.budget.link.kbps, p.budget.framesPerPacket = within(plan.LinkKbps, maxKbps), 1+plan.ExtraFrames
 }
 
@@ -102,9 +103,9 @@ func (p *Packetizer) Add(now time.Duration, talker uint16, number int64, frame [
 func (p *Packetizer) cut(now time.Duration, t *track, number int64, frame []byte, talkers int) (cut []byte, layers int) {
 	if p.budget.limited() {
 		p.budget.fill(now)
-		p.budget.pack(p.plan.ExtraFrames, talkers)
+		p.budget.pack(p.wanted.ExtraFrames, talkers)
 	}
-	p.plan.Parity, layers = p.budget.protection(p.wantedParity, talkers)
+	p.plan, layers = p.budget.protection(p.wanted, talkers)
 	if !p.budget.limited() {
 		return frame, layers
 	}

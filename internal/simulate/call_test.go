@@ -217,3 +217,38 @@ func TestRunSurvivesExtremes(t *testing.T) {
 		}
 	}
 }
+
+func TestProtectionSuitsTheKindOfLoss(t *testing.T) {
+	c := newCall(t)
+	c.talker(0, link.Config{})
+	cases := []struct {
+		name      string
+		link      link.Config
+		capKbps   float64
+		concealed float64 // the most, as a share of the lost packets
+	}{
+		{"short bursts", link.Config{Loss: 0.1, Burst: 1.5}, 36, 0.16},
+		{"short bursts, with room to spare", link.Config{Loss: 0.1, Burst: 1.5}, 0, 0.07},
+		{"every other packet", link.Config{Pattern: "01"}, 32, 0.1},
+		{"every fourth packet", link.Config{Pattern: "0010"}, 36, 0.02},
+	}
+	var listeners []*simulate.Party
+	for _, kind := range cases {
+		l := c.listener(kind.link)
+		l.Member.SetCap(kind.capKbps)
+		listeners = append(listeners, l)
+	}
+	c.watch(10 * time.Second)
+	for i, got := range c.watch(time.Minute, listeners...) {
+		if got.lost == 0 || float64(got.concealed) > cases[i].concealed*float64(got.lost) {
+			t.Errorf("%s: %d packets lost, and %d frames concealed", cases[i].name, got.lost, got.concealed)
+		}
+	}
+}
+
+func TestTotalLossIsAllConcealed(t *testing.T) {
+	t.Parallel()
+	if _, result, err := simulate.RunPCM(voice[:codec.SampleRate], simulate.Options{Link: link.Config{Loss: 1}}); err != nil || result.ConcealedPercent != 100 {
+		t.Errorf("%+v: %v", result, err)
+	}
+}

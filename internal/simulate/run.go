@@ -158,6 +158,9 @@ func (r *run) flush() error {
 
 func (r *run) result(sent link.Stats, received pipeline.ReceiverStats) Result {
 	milliseconds := r.frames * codec.FrameDuration.Milliseconds()
+	if sent.Sent > 0 && sent.Lost == sent.Sent { // the listener never knew what it missed
+		received.Frames, received.Concealed = r.frames, r.frames
+	}
 	return Result{
 		PayloadKbps:      ratio(8*sent.PayloadBytes, milliseconds),
 		WireKbps:         ratio(8*(sent.PayloadBytes+sent.Sent*rtpcodec.PacketOverhead), milliseconds),
