@@ -6,9 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"os"
-	"path/filepath"
-	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -34,8 +32,13 @@ type node struct {
 // serve starts a server on loopback that checks tokens.
 func serve(tb testing.TB, flags ...string) *node {
 	tb.Helper()
+	return serveUnder(tb, nil, flags...)
+}
+
+func serveUnder(tb testing.TB, wrapper []string, flags ...string) *node {
+	tb.Helper()
 	command := []string{klms, "serve", "--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0", "--secret", secret}
-	return awaitNode(tb, start(tb, append(command, flags...)...))
+	return awaitNode(tb, start(tb, slices.Concat(wrapper, command, flags)...))
 }
 
 // awaitNode reads a server's addresses from its log.
@@ -101,25 +104,4 @@ func (n *node) metric(name string) (sum float64) {
 	}
 	require.True(n.tb, found, "there is no metric %s", name)
 	return sum
-}
-
-// A footprint is what a server holds.
-type footprint struct{ goroutines, files, heapKiB int }
-
-// footprint also saves its profiles under a name, for go test -artifacts.
-func (n *node) footprint(name string) footprint {
-	profile := func(kind, query string) string {
-		_, text := get(n.tb, "http://"+n.metricAddress+"/debug/pprof/"+kind+query)
-		require.NoError(n.tb, os.WriteFile(filepath.Join(n.tb.ArtifactDir(), name+"."+kind), []byte(text), 0o600))
-		return text
-	}
-	time.Sleep(200 * time.Millisecond) // for the test's own last request to be closed
-	stacks := profile("goroutine", "?debug=2")
-	// The request for the profile may or may not have started its own reader yet.
-	goroutines := strings.Count(stacks, "\n\ngoroutine ") + 1 - strings.Count(stacks, "created by net/http.(*connReader).startBackgroundRead")
-	files := int(n.metric("process_open_fds"))
-	profile("heap", "?gc=1") // pools empty over two collections
-	heap, err := strconv.Atoi(regexp.MustCompile(`# HeapAlloc = (\d+)`).FindStringSubmatch(profile("heap", "?gc=1&debug=1"))[1])
-	require.NoError(n.tb, err)
-	return footprint{goroutines, files, heap >> 10}
 }

@@ -25,15 +25,14 @@ const (
 	crowdSize = 10
 	// noticeTime is how long ICE waits for a client that has vanished, with a margin.
 	noticeTime = 40 * time.Second
-	// The runtime never frees its records of the goroutines of the busiest moment, of 480 bytes
-	// each, and maps keep their size. Neither grows with the number of joins.
-	heapAllowanceKiB = 4 << 10
+	// The busiest moment leaves maps at their size, and the runtime its records of goroutines.
+	ownAllowanceKiB, heapAllowanceKiB = 400, 4 << 10
 )
 
 // TestSoak keeps 200 clients coming and going, under loss that spares no handshake.
 func TestSoak(t *testing.T) {
 	nats := startNATS(t)
-	n := serve(t, "--nats", nats.url)
+	n := serveUnder(t, []string{"env", "GODEBUG=memprofilerate=4096"}, "--nats", nats.url)
 	sh(t, `nft -f - <<-END
 		table inet soak {
 			chain input {
@@ -76,6 +75,7 @@ func TestSoak(t *testing.T) {
 	assert.Greater(t, loss, 0.05)
 	assert.LessOrEqual(t, after.goroutines, before.goroutines)
 	assert.LessOrEqual(t, after.files, before.files)
+	assert.Less(t, after.ownKiB, before.ownKiB+ownAllowanceKiB)
 	assert.Less(t, after.heapKiB, before.heapKiB+heapAllowanceKiB)
 	assert.Zero(t, n.metric("klms_rooms")+n.metric("klms_handshakes"))
 }
