@@ -13,7 +13,7 @@ rm -rf dist
 for platform in "${platforms[@]}"; do
 	name=klms-$version-${platform/\//-}
 	mkdir -p "dist/$name"
-	git ls-files README.md 'LICENSE*' configs deploy docs | tar -cT - | tar -x -C "dist/$name"
+	git ls-files README.md CHANGELOG.md 'LICENSE*' configs deploy docs | tar -cT - | tar -x -C "dist/$name"
 	CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} \
 		go build -trimpath -ldflags="-s -w -X main.release=$version" -o "dist/$name/" ./cmd/klms
 	case $platform in
