@@ -70,9 +70,8 @@ func (e *Encoder) Encode(dst []byte, pcm []int16) ([]byte, error) {
 	e.budget.listen(&energies)
 	e.low.Push(&low)
 
-	intensities := highband.Measure(&energies[refine.High])
 	if e.options.DTX && !e.Speaking() {
-		return e.appendPause(dst, &intensities), nil
+		return e.appendPause(dst, &energies[refine.High]), nil
 	}
 	e.paused = 0
 	f := &e.frame
@@ -80,16 +79,8 @@ func (e *Encoder) Encode(dst []byte, pcm []int16) ([]byte, error) {
 	var core mdct.Spectrum
 	e.decodeCore(&core)
 
-	if e.options.Narrowband {
-		intensities = e.extension.add(&spectra[refine.High], &core, f)
-	}
-	if f.Low.Kind >= lowband.Voiced {
-		var patch mdct.Spectrum
-		highband.Patch(&patch, &core)
-		f.High.ChooseCoherence(&spectra[refine.High], &patch)
-	}
-	f.Parameters.Intensities = intensities
-	f.MakePlan()
+	e.describeHigh(&spectra[refine.High], &energies[refine.High], &core)
+	f.MakePlan() // from the exact intensities, to choose the class that quantizes them
 	f.Class = e.budget.class(f)
 	e.writeSide(int(frame.Ladders[f.Class][SideLayers-1]))
 
@@ -142,6 +133,24 @@ func (e *Encoder) decodeCore(core *mdct.Spectrum) {
 	e.coreTransform.Transform(core, &samples)
 }
 
+// describeHigh sets the frame's high-band parameters, before their quantization.
+func (e *Encoder) describeHigh(high *mdct.Spectrum, energies *mdct.Energies, core *mdct.Spectrum) {
+	f := &e.frame
+	voiced := f.Low.Kind >= lowband.Voiced
+	var patch mdct.Spectrum
+	if voiced || e.options.Narrowband {
+		highband.Patch(&patch, core)
+	}
+	if e.options.Narrowband {
+		e.extension.add(high, core, &patch, f)
+		*energies = high.Energies()
+	}
+	if voiced {
+		f.High.ChooseCoherence(high, &patch)
+	}
+	f.Parameters.Intensities = highband.Measure(energies)
+}
+
 // writeSide quantizes the measured intensities to fill so many bytes, and
 // whatever the core left of its last one.
 func (e *Encoder) writeSide(bytes int) {
@@ -154,7 +163,7 @@ func (e *Encoder) writeSide(bytes int) {
 
 // appendPause appends a silence descriptor if one is due. Both ends forget the
 // past in a pause, so that they agree when speech returns.
-func (e *Encoder) appendPause(dst []byte, intensities *highband.Intensities) []byte {
+func (e *Encoder) appendPause(dst []byte, high *mdct.Energies) []byte {
 	e.low.Forget()
 	e.coreTransform = mdct.Analyzer{}
 	e.paused++
@@ -164,7 +173,7 @@ func (e *Encoder) appendPause(dst []byte, intensities *highband.Intensities) []b
 	target := e.budget.target(&e.low, false)
 	target.Silent = true
 	e.writeCore(target)
-	e.frame.Class, e.frame.Parameters.Intensities = 0, *intensities
+	e.frame.Class, e.frame.Parameters.Intensities = 0, highband.Measure(high)
 	e.writeSide(MaxCoreBytes / 4)
 	end := e.frame.Coder.Mark()
 	stream := e.frame.Coder.Finish()

@@ -14,12 +14,8 @@ type extension struct {
 	noise    dsp.Noise
 }
 
-// add adds to high the estimate from a frame and its decoded core, and measures the sum.
-func (x *extension) add(high, core *mdct.Spectrum, f *frame.Frame) highband.Intensities {
-	var patch mdct.Spectrum
-	highband.Patch(&patch, core)
+// add adds to high the estimate from a frame, its decoded core and that core's patch.
+func (x *extension) add(high, core, patch *mdct.Spectrum, f *frame.Frame) {
 	estimate := x.extender.Estimate(core, f)
-	highband.Synthesize(high, &allMissing, &patch, &estimate, &x.noise)
-	energies := high.Energies()
-	return highband.Measure(&energies)
+	highband.Synthesize(high, &allMissing, patch, &estimate, &x.noise)
 }

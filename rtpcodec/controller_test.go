@@ -1,6 +1,7 @@
 package rtpcodec
 
 import (
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -37,18 +38,33 @@ func adapt(t *testing.T, drop func(now time.Duration, wireBytes int) bool) (loss
 }
 
 func TestLimitWithoutAQueueIsFound(t *testing.T) {
-	var tokens float64
-	var last time.Duration
-	loss, plan := adapt(t, func(now time.Duration, wireBytes int) bool {
-		tokens, last = min(tokens+bytesIn(now-last, 36), 800), now
-		if tokens < float64(wireBytes) {
-			return true
+	// The last two lose little at first, and much once parity is added.
+	for _, kbps := range []float64{36, 64, 70, 80} {
+		var tokens float64
+		var last time.Duration
+		loss, plan := adapt(t, func(now time.Duration, wireBytes int) bool {
+			tokens, last = min(tokens+bytesIn(now-last, kbps), 800), now
+			if tokens < float64(wireBytes) {
+				return true
+			}
+			tokens -= float64(wireBytes)
+			return false
+		})
+		if loss > 0.05 || plan.LinkKbps < 0.7*kbps {
+			t.Errorf("behind %v kbit/s, %.0f %% is still lost under %+v", kbps, 100*loss, plan)
 		}
-		tokens -= float64(wireBytes)
-		return false
-	})
-	if loss > 0.05 || plan.LinkKbps < 25 {
-		t.Errorf("%.0f %% is still lost under %+v", 100*loss, plan)
+	}
+}
+
+func TestLossThatPausesIsNotTakenForALimit(t *testing.T) {
+	for spell := 3 * time.Second; spell < 9*time.Second; spell += 250 * time.Millisecond {
+		random := rand.New(rand.NewPCG(1, 1))
+		_, plan := adapt(t, func(now time.Duration, _ int) bool {
+			return (now < spell || now > spell+3*time.Second) && random.Float64() < 0.25
+		})
+		if plan.LinkKbps != 0 || plan.Parity < 1 {
+			t.Errorf("after a pause at %v: %+v", spell, plan)
+		}
 	}
 }
 

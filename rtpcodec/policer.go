@@ -6,18 +6,21 @@ const (
 	// suspectLoss, over suspectPackets, is more than links lose by themselves.
 	suspectPackets = 160
 	suspectLoss    = 0.36
-	trialPackets   = 60
+	// While cheapKbps arrive, a trial costs only the top layers, so less loss is worth one.
+	cheapKbps, cheapLoss = 62, 0.15
+	trialPackets         = 60
 	// A trial succeeds if the loss falls to curedShare of what it was.
 	curedShare = 0.25
 	// trialRest is the time before a trial that failed is made again.
 	trialRest = 5 * time.Minute
 )
 
-// A policerTest finds a limit that drops packets and shows no queue. On very heavy
-// loss it tries sending only as much as arrives, and keeps to that if the loss ends.
+// A policerTest finds a limit that drops packets and shows no queue. On heavy loss
+// it tries sending only as much as arrives, and keeps to that while it cures the loss.
 type policerTest struct {
 	sum       Report
-	lossWas   float64 // before the trial, or 0 if none is on
+	onTrial   bool
+	lossWas   float64 // before the last trial
 	limitWas  float64
 	restUntil time.Duration
 	limit     float64 // kbit/s, once found
@@ -36,23 +39,23 @@ func (p *policerTest) update(now time.Duration, report Report, rate *rateControl
 	p.sum.Bursts += report.Bursts
 	p.sum.WireBytes += report.WireBytes
 	p.sum.Span += report.Span
-	if p.sum.Packets < trialPackets || p.lossWas == 0 && p.sum.Packets < suspectPackets || p.sum.Span <= 0 {
+	if p.sum.Packets < trialPackets || !p.onTrial && p.sum.Packets < suspectPackets || p.sum.Span <= 0 {
 		return false
 	}
-	loss := float64(p.sum.Lost) / float64(p.sum.Packets)
+	loss, arrivingKbps := float64(p.sum.Lost)/float64(p.sum.Packets), float64(p.sum.WireBytes)/bytesIn(p.sum.Span, 1)
+	heavy := loss > suspectLoss || loss > cheapLoss && arrivingKbps > cheapKbps
 	// A policer drops evenly. Long runs are outages, which end by themselves and would pass the trial.
 	scattered := float64(p.sum.Bursts) > 0.85*float64(p.sum.Lost)*(1-loss)
-	switch {
-	case p.lossWas > 0:
-		if cured = loss < curedShare*p.lossWas; cured {
-			p.limit = rate.capacity
-		} else {
-			rate.capacity, p.restUntil = p.limitWas, now+trialRest
-		}
-		p.lossWas = 0
-	case loss > suspectLoss && now >= p.restUntil && scattered:
-		p.lossWas, p.limitWas = loss, rate.capacity
-		rate.hold(now, float64(p.sum.WireBytes)/bytesIn(p.sum.Span, 1))
+	switch cures := loss < curedShare*p.lossWas; {
+	case p.onTrial && cures:
+		p.onTrial, p.limit, cured = false, rate.capacity, true
+	case p.onTrial:
+		p.onTrial, rate.capacity, p.restUntil = false, p.limitWas, now+trialRest
+	case p.limit > 0 && !cures: // the loss had only paused, or the limit has fallen
+		p.limit, rate.capacity = 0, p.limitWas
+	case heavy && scattered && now >= p.restUntil:
+		p.onTrial, p.lossWas, p.limitWas = true, loss, rate.capacity
+		rate.hold(now, arrivingKbps)
 	}
 	p.sum = Report{}
 	return cured

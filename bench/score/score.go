@@ -5,7 +5,6 @@ package score
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -24,23 +23,13 @@ type Clip struct {
 
 // Load reads the WAV and FLAC files in and below folder, in order of name.
 func Load(folder string) ([]Clip, error) {
-	var clips []Clip
-	err := filepath.WalkDir(folder+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		extension := strings.ToLower(filepath.Ext(path))
-		// macOS leaves a hidden ._ file beside each one that it copies.
-		if !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && (extension == ".wav" || extension == ".flac") {
-			clips = append(clips, Clip{Name: path})
-		}
-		return nil
-	})
+	paths, err := audiofile.List(folder)
 	if err != nil {
 		return nil, err
 	}
-	if len(clips) == 0 {
-		return nil, fmt.Errorf("%s: no WAV or FLAC files", folder)
+	clips := make([]Clip, len(paths))
+	for i, path := range paths {
+		clips[i].Name = path
 	}
 	return Map(clips, func(_ int, clip Clip) (Clip, error) {
 		pcm, err := audiofile.ReadAll(clip.Name)
