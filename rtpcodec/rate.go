@@ -19,10 +19,11 @@ const (
 	maxDrain  = 0.35
 	// afterCongestion is how long losses are still put down to a queue that has gone.
 	afterCongestion = 500 * time.Millisecond
-	// Delay that stays within flatQueue for flatReports, although less is being sent,
-	// is no queue: a route or a clock has changed.
-	flatQueue   = 3 * time.Millisecond
-	flatReports = 4
+	// Delay that stays within flatQueue for flatTime, although less is being sent, is no queue:
+	// a route or a clock has changed. Jitter hides a queue's draining, so it lengthens that time.
+	flatQueue     = 3 * time.Millisecond
+	flatTime      = 400 * time.Millisecond
+	flatPerJitter = 60
 
 	// The link has grown once, with no queue in between, it has delivered provenSurplus
 	// sooner than its old capacity could have. After provenCalm of good use that is worth
@@ -47,10 +48,10 @@ type rateControl struct {
 	step        time.Duration // the part of the reported queue that is not one
 	bytes, span float64       // fading sums over the reports through which a queue stood
 
-	congested   bool
-	congestedAt time.Duration
-	before      float64 // the capacity before this spell of congestion
-	flat        int     // reports
+	congested       bool
+	congestedAt     time.Duration
+	before          float64       // the capacity before this spell of congestion
+	flatAt, flatFor time.Duration // the queue has stayed near the first for the second
 
 	surplus, calm time.Duration
 	growing       bool
@@ -101,10 +102,10 @@ func (r *rateControl) update(now time.Duration, report Report) {
 }
 
 func (r *rateControl) isStep(report Report) bool {
-	if r.flat++; !r.congested || report.Lost > 0 || (report.Queue-r.queue).Abs() > flatQueue+report.Jitter/2 {
-		r.flat = 0
+	if r.flatFor += report.Span; !r.congested || report.Lost > 0 || (report.Queue-r.flatAt).Abs() > flatQueue+report.Jitter {
+		r.flatAt, r.flatFor = report.Queue, 0
 	}
-	return r.flat >= flatReports
+	return r.flatFor >= flatTime+flatPerJitter*report.Jitter
 }
 
 // measure follows the rate at which bytes arrive. That is the capacity only if a
@@ -120,7 +121,8 @@ func (r *rateControl) measure(report Report) {
 }
 
 func (r *rateControl) grow(now time.Duration, report Report) {
-	if report.Queue > noticeableQueue+report.Jitter {
+	// The least of a few jittered delays can pass for a short queue.
+	if report.Queue > max(noticeableQueue+report.Jitter, 5*report.Jitter/2) {
 		if r.guessed && now < r.onTrialUntil {
 			r.capacity /= cautiousStep
 		}
@@ -128,7 +130,7 @@ func (r *rateControl) grow(now time.Duration, report Report) {
 		return
 	}
 	used := float64(report.WireBytes) / bytesIn(report.Span, r.capacity)
-	r.surplus += max(time.Duration((used-1)*float64(report.Span))-report.Jitter/2, 0)
+	r.surplus += max(time.Duration((used-1)*float64(report.Span))-report.Jitter, 0)
 	if used > wellUsed {
 		r.calm += report.Span
 	}

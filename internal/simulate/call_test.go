@@ -159,6 +159,22 @@ func TestNoiseOnALinkIsNotTakenForCongestion(t *testing.T) {
 	}
 }
 
+// As on a mobile link.
+func TestJitterDoesNotHideAFullLink(t *testing.T) {
+	c := newCall(t)
+	c.talker(0, link.Config{})
+	var listeners []*simulate.Party
+	for seed := range uint64(6) {
+		listeners = append(listeners, c.listener(link.Config{Kbps: 40, Jitter: 80 * ms, Seed: seed}))
+	}
+	c.watch(3 * time.Second)
+	for seed, got := range c.watch(time.Minute, listeners...) {
+		if got.lost > 5 || got.wireKbps < 35 {
+			t.Errorf("seed %d: %+v", seed, got)
+		}
+	}
+}
+
 // A new route does this, and so does a clock that stalls.
 func TestStepInDelayIsNotTakenForCongestion(t *testing.T) {
 	c := newCall(t)
