@@ -21,26 +21,42 @@ func Combine(dst, weights, rows []float32, stride int) {
 	}
 }
 
-// combineEightsGo is Combine for a dst whose length is a multiple of 8.
+// combineEightsGo is Combine for a dst whose length is a multiple of 8. It takes
+// four rows at a time, as a turn of a loop is dear in WebAssembly.
 func combineEightsGo(dst, weights, rows []float32, stride int) {
 	for j := 0; j < len(dst); j += 8 {
 		var s0, s1, s2, s3, s4, s5, s6, s7 float32
-		at := j
-		for _, w := range weights {
-			row := (*[8]float32)(rows[at : at+8])
-			s0 += float32(w * row[0])
-			s1 += float32(w * row[1])
-			s2 += float32(w * row[2])
-			s3 += float32(w * row[3])
-			s4 += float32(w * row[4])
-			s5 += float32(w * row[5])
-			s6 += float32(w * row[6])
-			s7 += float32(w * row[7])
-			at += stride
+		i, at := 0, j
+		for ; i <= len(weights)-4; i, at = i+4, at+4*stride {
+			w := (*[4]float32)(weights[i : i+4])
+			w0, w1, w2, w3 := w[0], w[1], w[2], w[3]
+			a, b, c, d := eight(rows, at), eight(rows, at+stride), eight(rows, at+2*stride), eight(rows, at+3*stride)
+			s0 = s0 + float32(w0*a[0]) + float32(w1*b[0]) + float32(w2*c[0]) + float32(w3*d[0])
+			s1 = s1 + float32(w0*a[1]) + float32(w1*b[1]) + float32(w2*c[1]) + float32(w3*d[1])
+			s2 = s2 + float32(w0*a[2]) + float32(w1*b[2]) + float32(w2*c[2]) + float32(w3*d[2])
+			s3 = s3 + float32(w0*a[3]) + float32(w1*b[3]) + float32(w2*c[3]) + float32(w3*d[3])
+			s4 = s4 + float32(w0*a[4]) + float32(w1*b[4]) + float32(w2*c[4]) + float32(w3*d[4])
+			s5 = s5 + float32(w0*a[5]) + float32(w1*b[5]) + float32(w2*c[5]) + float32(w3*d[5])
+			s6 = s6 + float32(w0*a[6]) + float32(w1*b[6]) + float32(w2*c[6]) + float32(w3*d[6])
+			s7 = s7 + float32(w0*a[7]) + float32(w1*b[7]) + float32(w2*c[7]) + float32(w3*d[7])
 		}
-		*(*[8]float32)(dst[j:]) = [8]float32{s0, s1, s2, s3, s4, s5, s6, s7}
+		for ; i < len(weights); i, at = i+1, at+stride {
+			w, a := weights[i], eight(rows, at)
+			s0 += float32(w * a[0])
+			s1 += float32(w * a[1])
+			s2 += float32(w * a[2])
+			s3 += float32(w * a[3])
+			s4 += float32(w * a[4])
+			s5 += float32(w * a[5])
+			s6 += float32(w * a[6])
+			s7 += float32(w * a[7])
+		}
+		d := eight(dst, j) // assigning an array would be a call out of WebAssembly
+		d[0], d[1], d[2], d[3], d[4], d[5], d[6], d[7] = s0, s1, s2, s3, s4, s5, s6, s7
 	}
 }
+
+func eight(x []float32, at int) *Vector { return (*Vector)(x[at : at+Lanes : at+Lanes]) }
 
 // Multiply sets dst[i] to a[i] * b[i].
 func Multiply(dst, a, b []float32) {

@@ -104,14 +104,21 @@ func (p *paths) extendGo(c *choice, predictions *dsp.Vector, prices *prices, wan
 		errors[i] = wanted - c.excitation[i] + p.carried[parent]
 		c.weighted[i] = errors[i] + p.weighted[parent]
 	}
-	for at := len(p.errors) - dsp.Lanes; at > 0; at -= dsp.Lanes {
-		newer, older := (*dsp.Vector)(p.errors[at-dsp.Lanes:]), (*dsp.Vector)(p.errors[at:])
-		for i, parent := range &p.parents {
-			older[i] = newer[parent%dsp.Lanes]
-		}
-	}
-	copy(p.errors[:], errors[:])
+	p.inherit(&errors)
 	p.filterErrors()
+}
+
+// inherit gives each path its parent's errors, and then its own newest. The lanes
+// are written out because a turn of a loop is dear in WebAssembly.
+func (p *paths) inherit(newest *dsp.Vector) {
+	const mask = dsp.Lanes - 1
+	from := &p.parents
+	a, b, c, d, e, f, g, h := from[0]&mask, from[1]&mask, from[2]&mask, from[3]&mask, from[4]&mask, from[5]&mask, from[6]&mask, from[7]&mask
+	for at := len(p.errors) - 2*dsp.Lanes; at >= 0; at -= dsp.Lanes {
+		x := (*[2 * dsp.Lanes]float32)(p.errors[at : at+2*dsp.Lanes])
+		x[8], x[9], x[10], x[11], x[12], x[13], x[14], x[15] = x[a], x[b], x[c], x[d], x[e], x[f], x[g], x[h]
+	}
+	copy(p.errors[:], newest[:])
 }
 
 func (p *paths) filterErrors() {
