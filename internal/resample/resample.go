@@ -31,9 +31,9 @@ const (
 type Resampler struct {
 	// An input sample lasts inTicks and an output sample outTicks.
 	inTicks, outTicks int
-	rows, taps        int
-	delay             int
+	taps, delay       int
 	filter            []float32
+	places            []uint16  // of each row in the filter
 	window            []float32 // taps-1 past samples, then the block
 	next              int       // ticks from the block's start to the next output
 }
@@ -50,14 +50,27 @@ func New(from, to int) (*Resampler, error) {
 	}
 	common := gcd(from, to)
 	r := &Resampler{inTicks: to / common, outTicks: from / common}
-	r.rows = min(r.inTicks, maxRows)
 	r.delay = (halfWidth*to + min(from, to) - 1) / min(from, to)
 	centre := float64(r.delay) * float64(from) / float64(to)
 	r.taps = (int(2*centre) + 4) &^ 3
-	r.filter = design(r.rows, r.taps, centre, cutoff*float64(min(from, to))/float64(from))
 	r.window = make([]float32, r.taps-1, r.taps-1+blockSamples)
+
+	// The rows lie in the order of their use, because a live stream finds them out
+	// of the cache each time. Row 0 is used first.
+	rows := min(r.inTicks, maxRows)
+	r.filter, r.places = make([]float32, rows*r.taps), make([]uint16, rows)
+	for tick, place := 0, 0; place < rows; tick = (tick + r.outTicks) % r.inTicks {
+		if row := r.row(tick); place == 0 || row > 0 && r.places[row] == 0 {
+			design(r.filter[place*r.taps:][:r.taps], float64(row)/float64(rows), centre, cutoff*float64(min(from, to))/float64(from))
+			r.places[row] = uint16(place)
+			place++
+		}
+	}
 	return r, nil
 }
+
+// row is the filter for an output that lies so many ticks after an input sample.
+func (r *Resampler) row(tick int) int { return tick * len(r.places) / r.inTicks }
 
 // Delay is how many output samples the output lags the input. It is exact.
 func (r *Resampler) Delay() int { return r.delay }
@@ -78,8 +91,9 @@ func (r *Resampler) Process(dst, src []float32) []float32 {
 		n := min(len(src), blockSamples)
 		window := append(r.window, src[:n]...) //nolint:gocritic // fills spare capacity
 		for ; r.next < n*r.inTicks; r.next += r.outTicks {
-			row := r.next % r.inTicks * r.rows / r.inTicks
-			dst = append(dst, dot(r.filter[row*r.taps:][:r.taps], window[r.next/r.inTicks:]))
+			at := r.next / r.inTicks
+			place := int(r.places[r.row(r.next-at*r.inTicks)])
+			dst = append(dst, dot(r.filter[place*r.taps:][:r.taps], window[at:]))
 		}
 		r.next -= n * r.inTicks
 		copy(r.window, window[n:])
@@ -109,13 +123,12 @@ func dot(taps, x []float32) float32 {
 	return (a + b) + (c + d)
 }
 
-// design returns rows of taps, oldest sample first. centre is in input samples
-// and bandwidth is a fraction of the input's Nyquist frequency.
-func design(rows, taps int, centre, bandwidth float64) []float32 {
-	filter := make([]float32, rows*taps)
+// design fills a row of taps, oldest sample first. offset and centre are in input
+// samples, and bandwidth is a fraction of the input's Nyquist frequency.
+func design(taps []float32, offset, centre, bandwidth float64) {
 	gain := bandwidth / besselI0(kaiserBeta)
-	for i := range filter {
-		t := float64(taps-1-i%taps) + float64(i/taps)/float64(rows) - centre
+	for i := range taps {
+		t := float64(len(taps)-1-i) + offset - centre
 		if math.Abs(t) >= centre {
 			continue
 		}
@@ -123,9 +136,8 @@ func design(rows, taps int, centre, bandwidth float64) []float32 {
 		if x := math.Pi * bandwidth * t; x != 0 {
 			sinc = math.Sin(x) / x
 		}
-		filter[i] = float32(gain * sinc * besselI0(kaiserBeta*math.Sqrt(1-t*t/(centre*centre))))
+		taps[i] = float32(gain * sinc * besselI0(kaiserBeta*math.Sqrt(1-t*t/(centre*centre))))
 	}
-	return filter
 }
 
 func besselI0(x float64) float64 {

@@ -43,7 +43,7 @@ func TestTonesComeOutExactlyDelayed(t *testing.T) {
 				r := mustNew(t, from, to)
 				got := r.Process(nil, tone(hz, from, from/10, 0))
 				limit := -75.0
-				if r.rows == maxRows {
+				if len(r.places) == maxRows {
 					limit = -55
 				}
 				if e := errorDB(got, tone(hz, to, len(got), r.Delay())); e > limit {
