@@ -36,7 +36,7 @@ const replay = `(async (packets) => {
 	const pipeline = new Pipeline(await loadModule()), { go } = pipeline, said = speech.getChannelData(0);
 	go.startSender(48000);
 	go.startReceiver(48000);
-	const payloads = packets.map((text) => Uint8Array.fromBase64(text).buffer), start = performance.now();
+	const payloads = packets.map((text) => Uint8Array.fromBase64(text)), start = performance.now();
 	let now = 0;
 	payloads.forEach((payload, i) => {
 		pipeline.samples.set(said.subarray((960 * i) %% (said.length - 960)).subarray(0, 960));
@@ -44,7 +44,7 @@ const replay = `(async (packets) => {
 		go.push(now, 1, i, 960 * i, pipeline.write(payload));
 		for (; now < 0.02 * (i + 1); now += 128 / 48000) go.play(now, 128), go.feedback(now);
 	});
-	if (pipeline.status(now)[6] > 0) throw new Error('frames were concealed, not decoded');
+	if (pipeline.readStatus(go.updateStatus(now))[6] > 0) throw new Error('frames were concealed, not decoded');
 	return (performance.now() - start) / 1000 / now;
 })(%s)`
 

@@ -1,18 +1,30 @@
 // The worker that puts KLMS into the browser's own RTP stream. The browser
-// believes that it sends and receives Opus; this swaps the payloads.
+// believes that it sends and receives a codec of its own; this swaps the payloads.
 
+import { PacketRing } from './packets.js';
 import { Pipeline } from './pipeline.js';
 
 const CARRIER_RATE = 48000;
+const FRAME_MICROSECONDS = 20_000;
+const FULL_SCALE = 32768;
+const READERS = { pcm: readPCM, opus: readOpus };
 
 /**
- * @typedef {{type: 'start', module: WebAssembly.Module, player: MessagePort}
+ * @typedef {{type: 'start', module: WebAssembly.Module, port: MessagePort, ring?: SharedArrayBuffer}
  *   | {type: 'restart'}
  *   | {type: 'backward', on: boolean}
  *   | {type: 'plan', bytes: ArrayBuffer}} CarrierMessage
  */
 
-/** @type {PromiseWithResolvers<{pipeline: Pipeline, player: MessagePort}>} */
+/**
+ * A Reader takes the audio out of each frame to be sent, which the browser has already cleared of echo.
+ * @typedef {(pipeline: Pipeline, send: Send) => Take} Reader
+ * @typedef {(frame: RTCEncodedAudioFrame) => void} Take
+ * @typedef {(frame: RTCEncodedAudioFrame, samples: number) => void} Send
+ * @typedef {keyof typeof READERS} Carrier
+ */
+
+/** @type {PromiseWithResolvers<{pipeline: Pipeline, player: MessagePort | PacketRing}>} */
 const started = Promise.withResolvers();
 let backward = false;
 
@@ -20,10 +32,10 @@ addEventListener('message', (/** @type {MessageEvent<CarrierMessage>} */ { data 
   if (data.type === 'start') {
     const pipeline = new Pipeline(data.module);
     pipeline.go.startSender(CARRIER_RATE);
-    started.resolve({ pipeline, player: data.player });
+    started.resolve({ pipeline, player: data.ring ? new PacketRing(data.ring) : data.port });
   }
   started.promise.then(({ pipeline }) => {
-    if (data.type === 'plan') return pipeline.go.control(pipeline.write(data.bytes));
+    if (data.type === 'plan') return pipeline.go.control(pipeline.write(new Uint8Array(data.bytes)));
     if (data.type === 'restart') pipeline.go.startSender(CARRIER_RATE); // the last plan was for another link
     if (data.type === 'backward') backward = data.on;
     pipeline.go.setBackward(Number(backward));
@@ -33,62 +45,77 @@ addEventListener('message', (/** @type {MessageEvent<CarrierMessage>} */ { data 
 addEventListener('rtctransform', async (event) => {
   const { readable, writable, options } = /** @type {RTCTransformEvent} */ (event).transformer;
   const { pipeline, player } = await started.promise;
-  // Both streams end with an error when the connection does.
-  const pipe = options === 'send' ? readable.pipeThrough(recoder(pipeline)).pipeTo(writable) : readable.pipeTo(forwarder(player));
-  pipe.catch(() => {});
+  const take = options === 'receive' ? forwarder(player) : READERS[/** @type {Carrier} */ (options)](pipeline, encoder(pipeline, writable));
+  // The stream ends with an error when the connection does.
+  for (const frames = readable.getReader(); ; ) {
+    const { value: frame } = await frames.read().catch(() => ({ value: undefined }));
+    if (!frame) return;
+    try {
+      take(frame);
+    } catch (error) {
+      return reportError(error);
+    }
+  }
 });
 
 /**
- * Decodes each carrier frame, which the browser has already cleared of echo,
- * and sends KLMS in its place. No frame leaves as Opus.
+ * Sends KLMS in place of a frame whose audio is in the pipeline's samples. No frame leaves as it came.
  * @param {Pipeline} pipeline
- * @returns {TransformStream<RTCEncodedAudioFrame, RTCEncodedAudioFrame>}
+ * @param {WritableStream<RTCEncodedAudioFrame>} network
+ * @returns {Send}
  */
-function recoder(pipeline) {
-  /** @type {(audio: AudioData) => void} */
-  let deliver;
-  const decoder = new AudioDecoder({ output: (audio) => deliver(audio), error: reportError });
-  decoder.configure({ codec: 'opus', sampleRate: CARRIER_RATE, numberOfChannels: 1 });
-  let microseconds = 0;
+function encoder(pipeline, network) {
+  const writer = network.getWriter();
+  return (frame, samples) => {
+    const length = pipeline.go.encode(samples);
+    if (length === 0) return; // in a pause, and while a longer packet fills
+    frame.data = pipeline.read(length);
+    writer.write(frame).catch(() => {});
+  };
+}
 
-  /** @type {(frame: RTCEncodedAudioFrame) => Promise<ArrayBuffer>} */
-  async function recode({ data }) {
-    /** @type {AudioData} */
-    const audio = await new Promise((resolve) => {
-      deliver = resolve;
-      decoder.decode(new EncodedAudioChunk({ type: 'key', timestamp: microseconds, data }));
-    });
-    const { numberOfFrames, duration } = audio;
-    microseconds += duration;
-    audio.copyTo(pipeline.samples, { planeIndex: 0, format: 'f32-planar' });
-    audio.close();
-    return pipeline.read(pipeline.go.encode(numberOfFrames));
-  }
+/** @type {Reader} */
+function readPCM(pipeline, send) {
+  return (frame) => {
+    const pcm = new DataView(frame.data);
+    const { samples } = pipeline;
+    const count = pcm.byteLength / 2;
+    for (let i = 0; i < count; i++) samples[i] = pcm.getInt16(2 * i) / FULL_SCALE;
+    send(frame, count);
+  };
+}
 
-  return new TransformStream({
-    async transform(frame, output) {
-      if (frame.data.byteLength === 0) return;
-      try {
-        frame.data = await recode(frame);
-      } catch (error) {
-        return reportError(error);
-      }
-      // The payload is empty in a pause, and while a longer packet fills.
-      if (frame.data.byteLength > 0) output.enqueue(frame);
+/** @type {Reader} */
+function readOpus(pipeline, send) {
+  /** @type {RTCEncodedAudioFrame[]} */
+  const decoding = [];
+  let timestamp = 0;
+  const decoder = new AudioDecoder({
+    output(audio) {
+      const { numberOfFrames } = audio;
+      audio.copyTo(pipeline.samples, { planeIndex: 0, format: 'f32-planar' });
+      audio.close();
+      send(/** @type {RTCEncodedAudioFrame} */ (decoding.shift()), numberOfFrames);
     },
+    error: reportError,
   });
+  decoder.configure({ codec: 'opus', sampleRate: CARRIER_RATE, numberOfChannels: 1 });
+  return (frame) => {
+    const { data } = frame;
+    if (data.byteLength === 0) return;
+    decoding.push(frame);
+    decoder.decode(new EncodedAudioChunk({ type: 'key', timestamp: (timestamp += FRAME_MICROSECONDS), data }));
+  };
 }
 
 /**
  * Hands each packet to the player as it arrives. The browser's decoder gets none.
- * @param {MessagePort} player
- * @returns {WritableStream<RTCEncodedAudioFrame>}
+ * @param {MessagePort | PacketRing} player
+ * @returns {Take}
  */
 function forwarder(player) {
-  return new WritableStream({
-    write(frame) {
-      const { synchronizationSource: ssrc, sequenceNumber: sequence, rtpTimestamp = frame.timestamp } = frame.getMetadata();
-      player.postMessage({ ssrc, sequence, timestamp: rtpTimestamp, payload: frame.data });
-    },
-  });
+  return (frame) => {
+    const { synchronizationSource: ssrc = 0, sequenceNumber: sequence = 0, rtpTimestamp = frame.timestamp } = frame.getMetadata();
+    player.postMessage({ ssrc, sequence, timestamp: rtpTimestamp, payload: new Uint8Array(frame.data) });
+  };
 }

@@ -1,6 +1,9 @@
 // KLMS in a browser: the carrier, which codes what is sent, and the player.
 
+import { PacketRing } from './packets.js';
+
 /** @typedef {import('./carrier.js').CarrierMessage} CarrierMessage */
+/** @typedef {import('./carrier.js').Carrier} Carrier */
 /** @typedef {import('./player.js').PlayerMessage} PlayerMessage */
 /** @typedef {import('./call.js').Status} Status */
 
@@ -11,9 +14,12 @@
  * @property {(reason: string) => void} failed
  */
 
-// The carrier is coded only to be decoded again on the same machine, so it gets
-// the best quality that Opus has, and a frame every 20 ms.
-const CARRIER_PARAMETERS = 'maxaveragebitrate=256000;stereo=0;useinbandfec=0;usedtx=0';
+// What the browser is told to send, as the end of an SDP line for the payload type $1. It is coded only to be
+// decoded on the same machine, so Opus gets its best quality. Both give a frame every 20 ms.
+const CARRIERS = {
+  pcm: 'L16/48000\r\na=ptime:20',
+  opus: 'opus/48000/2\r\na=fmtp:$1 maxaveragebitrate=256000;stereo=0;useinbandfec=0;usedtx=0',
+};
 const FEATURES = ['WebAssembly', 'AudioWorkletNode', 'AudioDecoder', 'RTCRtpScriptTransform'];
 const HIGH_BANDS = /** @type {const} */ (['silent', 'off', 'estimated', 'received']);
 
@@ -32,11 +38,32 @@ export async function loadModule() {
   });
 }
 
+/**
+ * Chromium sends plain PCM if an answer asks for it, though it offers none. That is lossless and
+ * far cheaper than Opus. A connection to nowhere finds out whether this browser does.
+ * @returns {Promise<Carrier>}
+ */
+async function chooseCarrier() {
+  const peer = new RTCPeerConnection({ iceTransportPolicy: 'relay' }); // so it gathers no addresses
+  try {
+    const { sender } = peer.addTransceiver('audio');
+    await peer.setLocalDescription();
+    const sdp = peer.localDescription?.sdp.replace('setup:actpass', 'setup:active').replace(/(\d+) opus\/48000.*/i, `$1 ${CARRIERS.pcm}`);
+    await peer.setRemoteDescription({ type: 'answer', sdp });
+    return sender.getParameters().codecs[0].mimeType === 'audio/L16' ? 'pcm' : 'opus';
+  } catch {
+    return 'opus';
+  } finally {
+    peer.close();
+  }
+}
+
 export class LayeredCodec {
   name = /** @type {const} */ ('klms');
 
-  #carrier = startWorker(new URL('carrier.js', import.meta.url));
+  #worker = startWorker(new URL('carrier.js', import.meta.url));
   #player;
+  #carrier;
 
   /**
    * @param {AudioNode} output
@@ -44,22 +71,24 @@ export class LayeredCodec {
    */
   static async start(output, events) {
     const module = await loadModule();
-    await output.context.audioWorklet.addModule(new URL('player.js', import.meta.url));
-    return new LayeredCodec(module, output, events);
+    const [carrier] = await Promise.all([chooseCarrier(), output.context.audioWorklet.addModule(new URL('player.js', import.meta.url))]);
+    return new LayeredCodec(module, carrier, output, events);
   }
 
   /**
    * @param {WebAssembly.Module} module
+   * @param {Carrier} carrier
    * @param {AudioNode} output
    * @param {LayeredEvents} events
    */
-  constructor(module, output, events) {
+  constructor(module, carrier, output, events) {
+    this.#carrier = carrier;
     const player = (this.#player = new AudioWorkletNode(output.context, 'klms-player', {
       numberOfInputs: 0,
       outputChannelCount: [1],
       processorOptions: { module },
     }));
-    player.onprocessorerror = this.#carrier.onerror = (/** @type {ErrorEvent} */ event) => {
+    player.onprocessorerror = this.#worker.onerror = (/** @type {ErrorEvent} */ event) => {
       event.preventDefault();
       events.failed(`the codec stopped (${event.message || 'it did not load'})`);
     };
@@ -67,8 +96,9 @@ export class LayeredCodec {
     player.connect(output);
 
     const { port1, port2 } = new MessageChannel();
-    this.tellCarrier({ type: 'start', module, player: port1 }, [port1]);
-    this.tellPlayer({ type: 'start', carrier: port2 }, [port2]);
+    const ring = PacketRing.allocate();
+    this.tellCarrier({ type: 'start', module, port: port1, ring }, [port1]);
+    this.tellPlayer({ type: 'start', port: port2, ring }, [port2]);
   }
 
   /**
@@ -76,8 +106,8 @@ export class LayeredCodec {
    * @param {RTCRtpTransceiver} transceiver
    */
   attach({ sender, receiver }) {
-    sender.transform = new RTCRtpScriptTransform(this.#carrier, 'send');
-    receiver.transform = new RTCRtpScriptTransform(this.#carrier, 'receive');
+    sender.transform = new RTCRtpScriptTransform(this.#worker, this.#carrier);
+    receiver.transform = new RTCRtpScriptTransform(this.#worker, 'receive');
   }
 
   /** @param {string} sdp */
@@ -87,7 +117,7 @@ export class LayeredCodec {
 
   /** @param {string} sdp */
   answer(sdp) {
-    return sdp.replace(/(\d+) KLMS\/48000.*/i, `$1 opus/48000/2\r\na=fmtp:$1 ${CARRIER_PARAMETERS}`);
+    return sdp.replace(/(\d+) KLMS\/48000.*/i, `$1 ${CARRIERS[this.#carrier]}`);
   }
 
   adopt() {
@@ -96,7 +126,7 @@ export class LayeredCodec {
 
   /** @type {(message: CarrierMessage, transfer?: Transferable[]) => void} */
   tellCarrier(message, transfer = []) {
-    this.#carrier.postMessage(message, transfer);
+    this.#worker.postMessage(message, transfer);
   }
 
   /** @type {(message: PlayerMessage, transfer?: Transferable[]) => void} */
@@ -105,7 +135,7 @@ export class LayeredCodec {
   }
 
   close() {
-    this.#carrier.terminate();
+    this.#worker.terminate();
     this.#player.port.onmessage = null;
     this.#player.disconnect();
   }

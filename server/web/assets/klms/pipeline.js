@@ -21,7 +21,7 @@ import { instantiate } from './wasi.js';
  * @property {(now: number, ssrc: number, sequence: number, timestamp: number, bytes: number) => void} push
  * @property {(now: number, samples: number) => void} play
  * @property {(now: number) => number} feedback returns the report's length
- * @property {(now: number) => number} updateStatus returns how many numbers it wrote
+ * @property {(now: number) => number} updateStatus returns how many numbers it wrote, which is 0 if none changed
  */
 
 export class Pipeline {
@@ -49,12 +49,12 @@ export class Pipeline {
 
   /**
    * Copies a message in and returns its length. One that cannot fit is passed as empty.
-   * @param {ArrayBuffer} message
+   * @param {Uint8Array} message
    */
   write(message) {
-    if (message.byteLength > this.bytes.length) return 0;
-    this.bytes.set(new Uint8Array(message));
-    return message.byteLength;
+    if (message.length > this.bytes.length) return 0;
+    this.bytes.set(message);
+    return message.length;
   }
 
   /**
@@ -65,9 +65,11 @@ export class Pipeline {
     return this.bytes.slice(0, length).buffer;
   }
 
-  /** @param {number} now */
-  status(now) {
-    const length = this.go.updateStatus(now);
+  /**
+   * Copies the status out.
+   * @param {number} length
+   */
+  readStatus(length) {
     const address = this.go.statusAddress();
     return [...new Float64Array(this.go.memory.buffer, address, length)];
   }

@@ -8,17 +8,15 @@ import (
 	"github.com/klms-voice/klms/internal/resample"
 )
 
-// stepSamples is 1 ms: what is read ahead of the sound card adds to the delay.
-const stepSamples = codec.SampleRate / 1000
-
 // A Receiver plays packets at the sound card's rate.
 type Receiver struct {
 	*pipeline.Receiver
-	resampler *resample.Resampler
-	pcm       [stepSamples]int16
-	floats    [stepSamples]float32
-	ready     []float32
-	meter     meter
+	sampleRate int
+	resampler  *resample.Resampler
+	pcm        [codec.FrameSamples]int16
+	floats     [codec.FrameSamples]float32
+	ready      []float32
+	meter      meter
 }
 
 // NewReceiver returns a Receiver that plays at sampleRate.
@@ -27,14 +25,17 @@ func NewReceiver(sampleRate int) (*Receiver, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Receiver{Receiver: pipeline.NewReceiver(pipeline.ReceiverOptions{}), resampler: resampler}, nil
+	return &Receiver{Receiver: pipeline.NewReceiver(pipeline.ReceiverOptions{}), sampleRate: sampleRate, resampler: resampler}, nil
 }
 
 // Play fills samples with the mix of all talkers.
 func (r *Receiver) Play(now time.Duration, samples []float32) {
 	for len(r.ready) < len(samples) {
-		r.Read(now, r.pcm[:])
-		r.ready = r.resampler.Process(r.ready, resample.AppendFloat(r.floats[:0], r.pcm[:]))
+		// What is read ahead of the sound card adds to the delay.
+		needed := (len(samples)-len(r.ready))*codec.SampleRate/r.sampleRate + 1
+		pcm := r.pcm[:min(needed, len(r.pcm))]
+		r.Read(now, pcm)
+		r.ready = r.resampler.Process(r.ready, resample.AppendFloat(r.floats[:0], pcm))
 	}
 	r.ready = append(r.ready[:0], r.ready[copy(samples, r.ready):]...)
 }

@@ -40,7 +40,7 @@ func build(source, target string) error {
 
 	var packed bytes.Buffer
 	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression) // the level is valid
-	_, err = packer.Write(module)
+	_, err = packer.Write(optimize(module))
 	if err := errors.Join(err, packer.Close()); err != nil {
 		return err
 	}

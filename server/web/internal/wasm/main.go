@@ -86,7 +86,10 @@ func feedback(now float64) int32 { return int32(copy(bytes[:], receiver.Feedback
 
 //go:wasmexport updateStatus
 func updateStatus(now float64) int32 {
-	status = receiver.Status(bridge.Time(now))
+	last := status
+	if status = receiver.Status(bridge.Time(now)); status == last {
+		return 0
+	}
 	return int32(unsafe.Sizeof(status) / unsafe.Sizeof(status.Layers))
 }
 
