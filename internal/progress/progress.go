@@ -15,8 +15,9 @@ import (
 const (
 	// quietTime keeps short jobs from saying anything.
 	quietTime = 500 * time.Millisecond
-	// The gaps between a log's lines double, up to longestGap.
-	longestGap = 10 * time.Second
+	// The gaps between a log's lines double, between these two.
+	shortestGap = time.Second
+	longestGap  = 10 * time.Second
 )
 
 // Columns is the width of the terminal that w is, or 0 for a file or a pipe.
@@ -55,7 +56,7 @@ func (m *Meter) Say(now time.Time, line string) {
 	if elapsed := now.Sub(m.started); m.terminal {
 		Status(m.w, line)
 	} else if elapsed >= m.logAt {
-		m.logAt = elapsed + min(elapsed, longestGap)
+		m.logAt = elapsed + min(max(elapsed, shortestGap), longestGap)
 		fmt.Fprintln(m.w, line)
 	}
 }

@@ -21,6 +21,6 @@ func logOf(length, total time.Duration) string {
 
 func TestALogGetsAFewWholeLines(t *testing.T) {
 	assert.Empty(t, logOf(400*time.Millisecond, 4*time.Second))
-	assert.Equal(t, "job: 1 %\njob: 2 %\njob: 4 %\njob: 8 %\njob: 16 %\njob: 32 %\njob: 52 %\njob: 72 %\njob: 92 %\n", logOf(50*time.Second, 500*time.Second))
-	assert.Equal(t, "job: 5s of audio\njob: 10s of audio\n", logOf(2*time.Second, 0))
+	assert.Equal(t, "job: 1 %\njob: 3 %\njob: 6 %\njob: 12 %\njob: 24 %\njob: 44 %\njob: 64 %\njob: 84 %\n", logOf(50*time.Second, 500*time.Second))
+	assert.Equal(t, "job: 5s of audio\njob: 15s of audio\n", logOf(2*time.Second, 0))
 }
