@@ -26,8 +26,8 @@ const (
 	meanFrames = 256
 	// talkerBytes is the least that a talker needs per frame: a core of loud speech, and its block.
 	talkerBytes = 47
-	// leastParity restores one frame from the packets that the listener waits for.
-	leastParity = 0.2
+	// leastParity restores one frame from the four packets that the listener waits for.
+	leastParity = 0.25
 
 	// A plan's parity is the best trade against refinement. With ampleBytes for a frame
 	// there is nothing to trade, so more is sent, over more layers.
