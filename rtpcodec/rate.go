@@ -102,7 +102,8 @@ func (r *rateControl) update(now time.Duration, report Report) {
 }
 
 func (r *rateControl) isStep(report Report) bool {
-	if r.flatFor += report.Span; !r.congested || report.Lost > 0 || (report.Queue-r.flatAt).Abs() > flatQueue+report.Jitter {
+	r.flatFor += min(report.Span, queuedInterval) // RTCP's rare reports prove no more than quick ones
+	if !r.congested || report.Lost > 0 || (report.Queue-r.flatAt).Abs() > flatQueue+report.Jitter {
 		r.flatAt, r.flatFor = report.Queue, 0
 	}
 	return r.flatFor >= flatTime+flatPerJitter*report.Jitter
