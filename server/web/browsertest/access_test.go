@@ -5,6 +5,7 @@ package browsertest
 import (
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/netip"
 	"os"
@@ -93,14 +94,20 @@ func TestTURN(t *testing.T) {
 	start(t, nil, "turnserver", "-n", "--no-cli", "--no-tls", "--no-dtls", "--log-file=stdout", "--pidfile=", "--db="+t.TempDir()+"/db",
 		"--listening-ip="+ownAddress, "--min-port=20000", "--max-port=20009",
 		"--realm=klms", "--use-auth-secret", "--static-auth-secret=shared")
+	retry(t, func() error {
+		probe, err := net.Dial("tcp", ownAddress+":3478")
+		if err != nil {
+			return err
+		}
+		return probe.Close()
+	})
 	run(t, "nft", `table inet only { chain relayed { type filter hook input priority 0; th dport 50000 th sport != 20000-20009 drop; }; }`)
 	serve(t, server.Config{
 		Secret: secret, MediaPort: 50000, Advertise: []netip.Addr{netip.MustParseAddr(ownAddress)},
 		TURN: []string{"turn:" + ownAddress + "?transport=tcp"}, TURNSecret: "shared",
 	})
 	p := visit(t, chromiumAllowing, invitation(t, secureBase, "", token.Talk, token.Listen)).join("Ada")
-	p.click("#play-sample") // to the server and back
-	p.hearsSpeech()
+	p.hearsTheSample()
 }
 
 // TestTheDocumentedModule runs the documentation's sample on another site than the server's.
@@ -122,7 +129,7 @@ func TestTheDocumentedModule(t *testing.T) {
 	p := visit(t, chromiumAllowing, "http://localhost:8081")
 	p.click("button")
 	p.await("output", "Ada")
-	p.speak()
+	mouth := p.speak()
 	bo := addListener(t, invitation(t, localBase, "", token.Listen), "Bo")
 	p.await("output", "Ada, Bo")
 	retry(t, func() error {
@@ -131,5 +138,8 @@ func TestTheDocumentedModule(t *testing.T) {
 		}
 		return nil
 	})
+	mouth.stop()
+	addTalker(t, invitation(t, localBase, "", token.Talk), "Cy")
+	p.hearsSpeech() // this site shares no memory, so its packets go by message
 	assert.Empty(t, p.errors)
 }

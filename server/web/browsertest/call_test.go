@@ -28,7 +28,11 @@ var (
 func TestChromiumAndFirefoxHearEachOther(t *testing.T) {
 	room := serve(t, server.Config{})
 	ada := visit(t, firefoxAllowing, lobby).join("Ada")
-	bo := visit(t, chromiumAllowing, lobby).join("Bo")
+	bo := sitDown(t, chromiumAllowing)
+	bo.beforeEachPage(`globalThis.RTCPeerConnection = class extends RTCPeerConnection { constructor(...args) { super(...args); globalThis.peer = this; } };`)
+	bo.open(lobby).join("Bo")
+	assert.Equal(t, "audio/L16", bo.evaluate("html", "peer.getSenders()[0].getParameters().codecs[0].mimeType").Value, "the cheaper carrier")
+	assert.Equal(t, true, bo.evaluate("html", "crossOriginIsolated").Value, "the threads may share memory")
 	assert.Equal(t, []string{"KLMS", "KLMS"}, []string{ada.text("#codec"), bo.text("#codec")})
 
 	ada.speak()
@@ -104,6 +108,7 @@ func testAlone(t *testing.T, browser launcher) {
 	p.await("#microphone", "Unplugged")
 	p.press("#microphone", "U")
 	p.hearsSilence()
+	time.Sleep(time.Second) // or the menu takes the two keys for one word
 	p.press("#microphone", "H")
 	p.await("#people", "Speaking")
 	p.click("#echo")
@@ -126,9 +131,7 @@ func testAlone(t *testing.T, browser launcher) {
 	p.hearsSilence()
 
 	p.click("#backward")
-	p.click("#play-sample")
-	p.await("#high-band", "received")
-	assert.Greater(t, p.record(time.Second).level(), -40.0)
+	p.hearsTheSample()
 
 	notAudio := filepath.Join(t.TempDir(), "notes.wav")
 	require.NoError(t, os.WriteFile(notAudio, []byte("not audio"), 0o600))

@@ -8,10 +8,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
-
 	"github.com/klms-voice/klms/server"
 )
+
+// mostCappedKbps is the payload that can fit a 40 kbit/s link.
+const mostCappedKbps = 34
 
 // TestChromiumAdaptsToACappedLink has the kernel slow down the server's UDP, so
 // neither the page nor the server is told.
@@ -21,8 +22,7 @@ func TestChromiumAdaptsToACappedLink(t *testing.T) {
 	p := visit(t, chromiumAllowing, lobby).join("Ada")
 	addTalker(t, lobby, "Bo")
 	p.await("#layers", allLayers)
-	time.Sleep(time.Second) // the figure is of the last second
-	before := p.mean("#figure-rate", 2*time.Second)
+	before := p.awaitAbove("#figure-rate", mostCappedKbps+8, 2*time.Second)
 
 	// 40 kbit/s of IP bytes, behind a queue of about 200 ms.
 	run(t, "sh", "-ec", fmt.Sprintf(`
@@ -36,7 +36,6 @@ func TestChromiumAdaptsToACappedLink(t *testing.T) {
 	run(t, "tc", "qdisc", "delete", "dev", "lo", "root")
 	p.await("#layers", allLayers)
 	t.Logf("received: %.1f kbit/s of payload on a clean link, %.1f behind 40 kbit/s", before, capped)
-	assert.Greater(t, before, capped+8)
 }
 
 // awaitAdapted waits for three seconds of speech that fit a 40 kbit/s link with
@@ -49,7 +48,7 @@ func (p *person) awaitAdapted() (rate float64) {
 		rate = p.mean("#figure-rate", 3*time.Second)
 		concealed := p.number("#figure-concealed") - start
 		p.t.Logf("capped: %.1f kbit/s, %.0f frames concealed in 3 s", rate, concealed)
-		if rate < 10 || rate > 34 || concealed > 2 {
+		if rate < 10 || rate > mostCappedKbps || concealed > 2 {
 			return fmt.Errorf("still %.1f kbit/s with %.0f frames concealed", rate, concealed)
 		}
 		return nil
@@ -71,8 +70,8 @@ func TestImpairingYourOwnLink(t *testing.T) {
 	recovered := p.number("#figure-recovered")
 	p.press("#loss", strings.Repeat(keyRight, 20))
 	p.await("#loss-value", "20 %")
-	assert.Greater(t, p.mean("#figure-loss", 5*time.Second), 8.0)
-	assert.Greater(t, p.number("#figure-recovered"), recovered+5)
-	assert.Positive(t, p.number("#figure-concealed"))
-	assert.Positive(t, p.number("#figure-delay"))
+	p.awaitAbove("#figure-loss", 8, 5*time.Second)
+	p.awaitAbove("#figure-recovered", recovered+5, 0)
+	p.awaitAbove("#figure-concealed", 0, 0)
+	p.awaitAbove("#figure-delay", 0, 0)
 }

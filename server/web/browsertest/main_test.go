@@ -6,6 +6,7 @@ package browsertest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -77,7 +78,7 @@ func runApart() error {
 		return inNamespaces()
 	}
 
-	names, err := exec.Command(os.Args[0], "-test.list=^Test.*("+strings.TrimPrefix(flag.Lookup("test.run").Value.String(), "Test")+")").Output()
+	names, err := exec.Command(os.Args[0], "-test.list="+cmp.Or(flag.Lookup("test.run").Value.String(), ".")).Output()
 	if err != nil {
 		return fmt.Errorf("listing the tests: %w", err)
 	}
@@ -88,7 +89,7 @@ func runApart() error {
 		test := func() error { return inNamespaces("-test.run=^" + name + "$") }
 		if slices.Contains(twoBrowsers, name) {
 			last = append(last, test)
-		} else {
+		} else if strings.HasPrefix(name, "Test") {
 			tests.Go(test)
 		}
 	}

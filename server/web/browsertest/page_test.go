@@ -27,6 +27,30 @@ func TestRefusedMicrophoneLeavesListening(t *testing.T) {
 	p.hearsSpeech()
 }
 
+func TestMicrophones(t *testing.T) {
+	serve(t, server.Config{})
+	p := sitDown(t, chromiumAllowing)
+	p.beforeEachPage(`
+		const open = navigator.mediaDevices?.getUserMedia.bind(navigator.mediaDevices);
+		globalThis.opened = [];
+		if (open) navigator.mediaDevices.getUserMedia = (wish) => { opened.push(open(wish)); return opened.at(-1); };`)
+	p.open(lobby).join("Ada")
+
+	// PulseAudio moves a recording to another source, so the test ends the track itself.
+	p.evaluate("html", "opened[0].then((stream) => stream.getTracks()[0].dispatchEvent(new Event('ended')))")
+	p.await("#problem", "Your microphone was disconnected")
+	p.await("#people", "You · Microphone off")
+	p.click("#mute")
+	p.speak()
+	p.await("#people", "You · Speaking")
+
+	// An arrow key held on the menu chooses faster than microphones open.
+	p.evaluate("#microphone", "[0, 1].forEach(() => it.dispatchEvent(new Event('change'))) ?? Promise.all(opened)")
+	p.click("#leave")
+	p.await("#lobby", "Join the call")
+	assert.Equal(t, "false,false,false,false", p.evaluate("html", "Promise.all(opened).then((streams) => streams.map(({ active }) => active).join())").Value)
+}
+
 func TestPeople(t *testing.T) {
 	const markup = `<img src=x onerror=alert(1)>"'&amp;`
 	serve(t, server.Config{})

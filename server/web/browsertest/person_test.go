@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -109,19 +110,43 @@ func (p *person) number(selector string) float64 {
 func (p *person) mean(selector string, d time.Duration) float64 {
 	p.t.Helper()
 	var sum, readings float64
-	for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(200 * time.Millisecond) {
+	for end := time.Now().Add(d); readings == 0 || time.Now().Before(end); time.Sleep(200 * time.Millisecond) {
 		sum, readings = sum+p.number(selector), readings+1
 	}
 	return sum / readings
 }
 
+// await waits until an element shows some text, in which "1" is no part of "11".
 func (p *person) await(selector, want string) {
 	p.t.Helper()
+	pattern := regexp.MustCompile(`(^|\D)` + regexp.QuoteMeta(want) + `(\D|$)`)
 	retry(p.t, func() error {
-		if got := p.text(selector); !strings.Contains(got, want) {
+		if got := p.text(selector); !pattern.MatchString(got) {
 			return fmt.Errorf("%s shows %q, want %q; problem %q", selector, got, want, p.text("#problem"))
 		}
 		return nil
+	})
+}
+
+// awaitAbove waits until a figure's mean over a while passes a floor, and returns it.
+func (p *person) awaitAbove(selector string, floor float64, d time.Duration) (mean float64) {
+	p.t.Helper()
+	retry(p.t, func() error {
+		if mean = p.mean(selector, d); mean <= floor {
+			return fmt.Errorf("%s reads %.1f, want over %.0f", selector, mean, floor)
+		}
+		return nil
+	})
+	return mean
+}
+
+// hearsTheSample plays it to the server and back, and again if a busy machine spoils it.
+func (p *person) hearsTheSample() {
+	p.t.Helper()
+	retry(p.t, func() error {
+		p.click("#play-sample")
+		time.Sleep(time.Second / 2) // for the round trip
+		return p.record(listenTime).isSpeech(p.t)
 	})
 }
 

@@ -96,6 +96,7 @@ func TestFallingBackToOpus(t *testing.T) {
 			http.NotFound(w, r)
 		case host == "crashing" && strings.HasSuffix(r.URL.Path, "carrier.js"):
 			w.Header().Set("Content-Type", "text/javascript")
+			w.Header().Set("Cross-Origin-Embedder-Policy", "require-corp")
 			fmt.Fprint(w, `setTimeout(() => { throw new Error('out of memory') }, 1500)`)
 		default:
 			page.ServeHTTP(w, r)
@@ -110,7 +111,7 @@ func TestFallingBackToOpus(t *testing.T) {
 		p.await("#fallback", reason)
 		p.await("#codec", "Plain Opus")
 		p.hearsSpeech()
-		assert.Positive(t, p.number("#figure-rate"))
+		p.awaitAbove("#figure-rate", 0, 0)
 		p.click("#play-sample")
 		p.await("#people li:first-child", "Speaking")
 	}

@@ -55,6 +55,7 @@ export class Voice {
   /** @param {MediaStreamTrack | null} microphone */
   async #adopt(microphone) {
     if (this.#signal.aborted) return microphone?.stop();
+    this.#microphone?.stop(); // two may have been opening at once
     this.#microphone = microphone;
     this.#microphoneNode = microphone && this.#call.context.createMediaStreamSource(new MediaStream([microphone]));
     microphone?.addEventListener('ended', () => {
