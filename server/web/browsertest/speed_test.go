@@ -83,7 +83,7 @@ func BenchmarkWebAssembly(b *testing.B) {
 }
 
 // BenchmarkConversation is the same work in a real call, a second at a time. The time of the two
-// threads includes Chromium's own: decoding the carrier, messages and the audio graph.
+// threads includes Chromium's own: streams, wake-ups and the audio graph.
 func BenchmarkConversation(b *testing.B) {
 	serve(b, server.Config{Talkers: 4})
 	p := sitDown(b, chromiumAllowing)

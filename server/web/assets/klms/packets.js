@@ -1,11 +1,12 @@
-// Received packets, on their way from the carrier to the player. A message for each costs a tenth of a
-// call's processor time, so a page that may share memory between threads passes them through a ring.
+// Received packets, on their way from the carrier to the player. A message for each wakes the audio
+// thread, so a page that may share memory between threads passes them through a ring.
 
 /** @typedef {{ssrc: number, sequence: number, timestamp: number, payload: Uint8Array}} Packet */
 
 const SLOTS = 64; // over a second; a packet that finds them full is lost
 const SLOT_BYTES = 1500; // longer than any KLMS payload
-const FIELDS = 4;
+const FIELDS = 4; // of a slot's header: the packet's three numbers and its length
+const COUNTS_BYTES = 8;
 
 /** One thread writes, and one reads. */
 export class PacketRing {
@@ -16,17 +17,20 @@ export class PacketRing {
 
   /** Returns the memory for a ring, or nothing on a page that may not share any. */
   static allocate() {
-    return crossOriginIsolated ? new SharedArrayBuffer(8 + SLOTS * (4 * FIELDS + SLOT_BYTES)) : undefined;
+    return crossOriginIsolated ? new SharedArrayBuffer(COUNTS_BYTES + SLOTS * (4 * FIELDS + SLOT_BYTES)) : undefined;
   }
 
   /** @param {SharedArrayBuffer} memory */
   constructor(memory) {
     this.#counts = new Uint32Array(memory, 0, 2);
-    this.#headers = new Uint32Array(memory, 8, SLOTS * FIELDS);
-    this.#payloads = new Uint8Array(memory, 8 + this.#headers.byteLength);
+    this.#headers = new Uint32Array(memory, COUNTS_BYTES, SLOTS * FIELDS);
+    this.#payloads = new Uint8Array(memory, COUNTS_BYTES + this.#headers.byteLength);
   }
 
-  /** @param {Packet} packet */
+  /**
+   * It has a MessagePort's name, so that the writer can hold either.
+   * @param {Packet} packet
+   */
   postMessage({ ssrc, sequence, timestamp, payload }) {
     const written = Atomics.load(this.#counts, 0);
     if (written - Atomics.load(this.#counts, 1) === SLOTS || payload.length > SLOT_BYTES) return;

@@ -16,7 +16,7 @@ type Status struct {
 	BufferMs                         float64
 }
 
-// highBandNumbers gives places in HIGH_BANDS of call.js, where 0 means that nobody speaks.
+// highBandNumbers gives places in HIGH_BANDS of layered.js, where 0 means that nobody speaks.
 var highBandNumbers = [...]float64{
 	codec.HighBandOff: 1, codec.HighBandEstimated: 2, codec.HighBandParametric: 3, codec.HighBandWaveform: 3,
 }

@@ -1,4 +1,4 @@
-// Command build compiles the page's WebAssembly module. Run it by
+// Command build compiles and optimizes the page's WebAssembly module. Run it by
 // `go generate ./server/web`: the same source and Go version give the same bytes.
 package main
 
