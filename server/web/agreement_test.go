@@ -3,6 +3,7 @@ package web
 import (
 	"testing"
 	"time"
+	"unsafe"
 
 	"github.com/stretchr/testify/require"
 
@@ -50,6 +51,14 @@ func TestShippedModuleRunsACallAsNativeCodeDoes(t *testing.T) {
 			plan(rtpcodec.Plan{Parity: 1, Spread: 0b111})
 			receiver.Impair(link.Config{Loss: 0.25, Kbps: 90})
 			shipped.call("impair", 0.25, 90.0)
+		},
+		// Collections suspend and resume goroutines, which the build's rewriting of jumps must allow.
+		300: func() {
+			const garbageBytes = 64 << 20
+			for range garbageBytes / unsafe.Sizeof(codec.Decoder{}) {
+				shipped.call("startDecoder")
+			}
+			require.Less(t, int(shipped.instance.Memory().Size()), garbageBytes/2, "the module collected no garbage")
 		},
 	}
 
