@@ -68,6 +68,9 @@ func (c *Client) join(ctx context.Context) (_ *connection, err error) {
 	c.running.Go(func() { conn.hangUp(breakSocket) })
 	welcome, err := conn.negotiate(ctx, signal.Message{Type: signal.Join, Participant: Participant{Name: c.options.Name}, Session: c.session})
 	if err != nil {
+		if ctx.Err() != nil { // its end closes the socket, which may be all that err says
+			err = fmt.Errorf("waiting for the server's welcome: %w", ctx.Err())
+		}
 		conn.end(err)
 		return nil, err
 	}
