@@ -35,6 +35,7 @@ var conditions = []condition{
 	{"5 % loss", link.Config{Loss: 0.05}, lossyKbps, false, 3.8, 120},
 	{"10 % loss", link.Config{Loss: 0.1}, lossyKbps, false, 3.6, 120},
 	{"20 % loss", link.Config{Loss: 0.2}, lossyKbps, false, 3.1, 120},
+	{"10 % loss in bursts of 1.5", link.Config{Loss: 0.1, Burst: 1.5}, lossyKbps, false, 3.6, 120},
 	{"10 % loss in bursts of 3", link.Config{Loss: 0.1, Burst: 3}, lossyKbps, false, 2.7, 120},
 	{"5 % loss, no protection", link.Config{Loss: 0.05}, 0, true, 3.0, 120},
 	{"10 % loss, no protection", link.Config{Loss: 0.1}, 0, true, 2.2, 120},
