@@ -24,6 +24,7 @@ type Peer struct {
 	connected  chan struct{}
 	ended      chan struct{}
 	end        func()
+	closed     func()
 }
 
 // NewPeer returns a Peer that is yet to negotiate. Each packet that it receives
@@ -44,6 +45,7 @@ func (e *Endpoint) NewPeer(receive func(packet rtpcodec.Packet, level uint8)) (*
 	if p.connection, err = api.NewPeerConnection(webrtc.Configuration{}); err != nil {
 		return nil, err
 	}
+	p.closed = guardClose(p.connection)
 	connect := sync.OnceFunc(func() { close(p.connected) })
 	p.connection.OnConnectionStateChange(func(state webrtc.PeerConnectionState) {
 		switch state {
@@ -68,4 +70,7 @@ func (p *Peer) Connected() <-chan struct{} { return p.connected }
 func (p *Peer) Ended() <-chan struct{} { return p.ended }
 
 // Close ends the connection.
-func (p *Peer) Close() error { return p.connection.Close() }
+func (p *Peer) Close() error {
+	defer p.closed()
+	return p.connection.Close()
+}
