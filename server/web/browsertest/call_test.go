@@ -131,6 +131,8 @@ func testAlone(t *testing.T, browser launcher) {
 	p.hearsSilence()
 
 	p.click("#backward")
+	p.click("#play-sample")
+	p.await("#high-band", "received")
 	p.hearsTheSample()
 
 	notAudio := filepath.Join(t.TempDir(), "notes.wav")
